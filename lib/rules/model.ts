@@ -1,0 +1,191 @@
+/** What the rules know of a cluster: a few fields of each object, so that 30,000 pods stay small. */
+
+export type Labels = Readonly<Record<string, string>>;
+export type CountOrPercent = number | string;
+
+export interface Requirement {
+  readonly key: string;
+  readonly operator: string;
+  readonly values?: readonly string[];
+}
+
+export interface Selector {
+  readonly matchLabels?: Labels;
+  readonly matchExpressions?: readonly Requirement[];
+}
+
+export interface Taint {
+  readonly key: string;
+  readonly value?: string;
+  readonly effect: string;
+}
+
+export interface Toleration extends Partial<Taint> {
+  readonly operator?: string;
+}
+
+export interface Condition {
+  readonly type: string;
+  readonly status: string;
+  readonly reason?: string;
+  readonly message?: string;
+  readonly lastTransitionTime?: string;
+}
+
+export interface Node {
+  readonly name: string;
+  readonly uid: string;
+  readonly labels: Labels;
+  readonly kubeletVersion: string;
+  readonly ready: boolean;
+  readonly cordoned: boolean;
+  readonly taints: readonly Taint[];
+  /** The copy of this node's claim that outlives the ledger. */
+  readonly mirroredClaim?: string;
+}
+
+export interface Owner {
+  readonly kind: string;
+  readonly name: string;
+}
+
+/** Why a pod, or one of its containers, is not running. */
+export interface PodTrouble {
+  readonly container?: string;
+  readonly image?: string;
+  readonly reason: string;
+  readonly message: string;
+}
+
+export interface Pod {
+  readonly namespace: string;
+  readonly name: string;
+  readonly labels: Labels;
+  readonly node?: string;
+  readonly owner?: Owner;
+  readonly phase: string;
+  readonly createdAt: number;
+  /** False once it is being deleted, whatever its condition says. */
+  readonly ready: boolean;
+  readonly terminating: boolean;
+  /** Its containers are not restarted when they exit. */
+  readonly runsOnce: boolean;
+  /** It has been neither Ready nor restarted since it was created. */
+  readonly starting: boolean;
+  /** Set once a container has restarted several times. */
+  readonly lastCrashAt?: number;
+  readonly ignored: boolean;
+  readonly usesEmptyDir: boolean;
+  readonly runningContainer?: string;
+  readonly trouble?: PodTrouble;
+}
+
+export const CONTROLLER_KINDS = ['Deployment', 'StatefulSet', 'ReplicaSet', 'DaemonSet'] as const;
+export type ControllerKind = (typeof CONTROLLER_KINDS)[number];
+
+export interface Controller {
+  readonly namespace: string;
+  readonly name: string;
+  readonly desired: number;
+  readonly ready: number;
+  readonly selector: Selector;
+  readonly maxUnavailable?: CountOrPercent;
+  readonly ignored: boolean;
+  readonly images: readonly string[];
+}
+
+export interface DisruptionBudget {
+  readonly namespace: string;
+  readonly name: string;
+  readonly selector?: Selector;
+  readonly minAvailable?: CountOrPercent;
+  readonly maxUnavailable?: CountOrPercent;
+  readonly ignored: boolean;
+}
+
+export interface Lease {
+  readonly name: string;
+  readonly expiresAt: number;
+}
+
+export interface Job {
+  readonly namespace: string;
+  readonly name: string;
+  readonly labels: Labels;
+  readonly createdAt: number;
+  readonly complete: boolean;
+  readonly failure?: string;
+}
+
+export interface PlanContainer {
+  readonly image?: string;
+  readonly command?: readonly string[];
+  readonly args?: readonly string[];
+}
+
+export interface PlanSpec {
+  readonly version?: string;
+  readonly channel?: string;
+  readonly concurrency?: number;
+  readonly nodeSelector?: Selector;
+  readonly serviceAccountName?: string;
+  readonly priorityClassName?: string;
+  readonly imagePullSecrets?: readonly { readonly name: string }[];
+  readonly tolerations?: readonly Toleration[];
+  readonly cordon?: boolean;
+  readonly drain?: {
+    readonly timeout?: number | string;
+    readonly force?: boolean;
+    readonly disableEviction?: boolean;
+    readonly ignoreDaemonSets?: boolean;
+    readonly deleteEmptydirData?: boolean;
+    readonly deleteLocalData?: boolean;
+    readonly podSelector?: Selector;
+  };
+  readonly window?: { readonly days?: readonly string[]; readonly startTime?: string; readonly endTime?: string; readonly timeZone?: string };
+  readonly prepare?: PlanContainer;
+  readonly upgrade?: PlanContainer;
+}
+
+export interface Plan {
+  readonly namespace: string;
+  readonly name: string;
+  readonly uid: string;
+  readonly labels: Labels;
+  readonly spec: PlanSpec;
+  readonly latestVersion?: string;
+  readonly latestHash?: string;
+  readonly applying: readonly string[];
+  readonly conditions: readonly Condition[];
+}
+
+export interface ResourceQuery {
+  readonly apiVersion: string;
+  readonly plural: string;
+  readonly namespace?: string;
+  readonly name?: string;
+  readonly selector?: Selector;
+}
+
+export interface AnyObject {
+  readonly metadata: { readonly name: string; readonly namespace?: string };
+  readonly status?: { readonly conditions?: readonly Condition[] };
+}
+
+/** The rules ask only for what a decision needs, which lets the gate watch only that. */
+export interface ClusterView {
+  nodes(): readonly Node[];
+  node(name: string): Node | undefined;
+  podsOn(node: string): readonly Pod[];
+  podsIn(namespace: string, selector?: Selector): readonly Pod[];
+  controller(kind: ControllerKind, namespace: string, name: string): Controller | undefined;
+  deployments(): readonly Controller[];
+  budgetsCovering(pod: Pod): readonly DisruptionBudget[];
+  lease(node: string): Lease | undefined;
+  chartJobs(): readonly Job[];
+  objects(query: ResourceQuery): readonly AnyObject[];
+}
+
+export const isFinished = (pod: Pod): boolean => pod.phase === 'Succeeded' || pod.phase === 'Failed';
+export const isLive = (pod: Pod): boolean => !isFinished(pod) && !pod.terminating;
+export const qualified = (object: { readonly namespace: string; readonly name: string }): string => `${object.namespace}/${object.name}`;

@@ -1,0 +1,10 @@
+import type { Node } from './model';
+import { CONTROL_PLANE_LABEL, ETCD_LABEL, OS_LABEL } from './names';
+
+export type Role = 'etcd' | 'server' | 'agent';
+
+export const runsApiServer = (node: Node): boolean => CONTROL_PLANE_LABEL in node.labels;
+export const runsEtcd = (node: Node): boolean => ETCD_LABEL in node.labels;
+export const isServer = (node: Node): boolean => runsApiServer(node) || runsEtcd(node);
+export const isWindows = (node: Node): boolean => node.labels[OS_LABEL] === 'windows';
+export const roleOf = (node: Node): Role => (runsApiServer(node) ? 'server' : runsEtcd(node) ? 'etcd' : 'agent');

@@ -1,0 +1,80 @@
+import type { OwnerBaseline } from './ledger';
+import { isFinished, type Node, type Pod } from './model';
+import { planLabel } from './names';
+import { isServer } from './roles';
+import type { OpenClaim, Rollout } from './rollout';
+import { serverTrouble } from './servers';
+import { asRelease, standing } from './version';
+import { belongsTo, groupByWorkload, hasNoBudget, isExempt, isListed, isSteady, readWorkload, workloadLabel, type Workload } from './workloads';
+
+/** Longer than Kubernetes takes to mark a silent node NotReady. */
+const NODE_GRACE_MS = 60_000;
+
+/** Pods on other claimed nodes are those claims' concern, so they count as Ready here. */
+function readyCount(workload: Workload, node: Node, { claims, now }: Rollout, isReady: (pod: Pod, now: number) => boolean): number {
+  return workload.pods.filter((pod) => isReady(pod, now) || (pod.node !== node.name && claims.has(pod.node ?? ''))).length;
+}
+
+/** What has to be back before the node counts as settled. Owners, not pods: pods finish, move and are replaced. */
+export function takeBaseline(rollout: Rollout, node: Node): OwnerBaseline[] {
+  const { view, now } = rollout;
+  const lasting = (pod: Pod): boolean => pod.owner?.kind === 'DaemonSet' || (!hasNoBudget(pod) && (!pod.runsOnce || view.budgetsCovering(pod).length > 0));
+  return groupByWorkload(view.podsOn(node.name).filter((pod) => isSteady(pod, now) && lasting(pod))).map(({ ref, pods }) => {
+    if (ref.kind === 'DaemonSet') return { ...ref, readyHere: 1, ready: 1, desired: 1 };
+    const workload = readWorkload(view, ref);
+    return { ...ref, readyHere: pods.length, ready: readyCount(workload, node, rollout, isSteady), desired: workload.desired };
+  });
+}
+
+function ownerTrouble(rollout: Rollout, node: Node, before: OwnerBaseline): string | undefined {
+  const { view, settings } = rollout;
+  const here = view.podsOn(node.name).filter((pod) => !isFinished(pod) && belongsTo(pod, before));
+  if (here.filter((pod) => pod.ready).length >= before.readyHere) return undefined;
+  if (isListed(settings.ignore, before) || here.some((pod) => isExempt(view, settings.ignore, pod))) return undefined;
+
+  if (before.kind === 'DaemonSet') {
+    // With no pod here, a DaemonSet that is whole or gone no longer wants one.
+    const daemonSet = here.length === 0 ? view.controller('DaemonSet', before.namespace, before.name) : undefined;
+    const awaited = here.length > 0 || (daemonSet !== undefined && !daemonSet.ignored && daemonSet.ready < daemonSet.desired);
+    return awaited ? `has no Ready pod of ${workloadLabel(before)}` : undefined;
+  }
+  const workload = readWorkload(view, before);
+  const ready = readyCount(workload, node, rollout, (pod) => pod.ready);
+  const back = ready >= before.ready || workload.desired - ready <= before.desired - before.ready;
+  const exempt = workload.controller?.ignored === true || workload.pods.some((pod) => pod.ignored);
+  return back || exempt ? undefined : `is waiting for ${workloadLabel(before)}, which has ${ready} ready and had ${before.ready}`;
+}
+
+export function jobIsRunning({ view }: Rollout, { claim }: OpenClaim): boolean {
+  return view.podsOn(claim.node).some((pod) => pod.labels[planLabel(claim.plan)] === claim.hash && !isFinished(pod));
+}
+
+const hasRestarted = ({ node, claim }: OpenClaim): boolean => standing(node.kubeletVersion, claim.version) !== 'behind';
+
+/** The part of `whyUnsettled` that the Node alone shows, which costs no further reading. */
+export function whyNotBack(open: OpenClaim): string | undefined {
+  const { node, claim, state } = open;
+  if (!node.ready) return 'is not Ready';
+  if (state === 'current' && !hasRestarted(open)) return `still reports ${node.kubeletVersion}, not ${asRelease(claim.version)}`;
+  if (state !== 'left' && claim.cordon && node.cordoned) return 'is still cordoned';
+  return undefined;
+}
+
+/** What the claimed node is still short of, phrased to follow its name. Undefined once only time is missing. */
+export function whyUnsettled(rollout: Rollout, open: OpenClaim): string | undefined {
+  const { node, claim, state, overdue } = open;
+  const trouble = whyNotBack(open) ?? (isServer(node) ? serverTrouble(rollout, node) : undefined);
+  if (trouble) return trouble;
+  if (!hasRestarted(open) && jobIsRunning(rollout, open)) return `still has a Job for ${asRelease(claim.version)}`;
+  if (state === 'left' || (state === 'superseded' && overdue)) return undefined;
+  for (const owner of claim.owners) {
+    const ownersTrouble = ownerTrouble(rollout, node, owner);
+    if (ownersTrouble) return ownersTrouble;
+  }
+  return undefined;
+}
+
+/** How long nothing may be amiss. Without the new version as proof, a node that looks Ready may be in mid-restart. */
+export function quietNeededMs({ settings }: Rollout, open: OpenClaim): number {
+  return hasRestarted(open) ? settings.settleMs : Math.max(settings.settleMs, NODE_GRACE_MS);
+}

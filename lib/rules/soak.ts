@@ -1,0 +1,47 @@
+import { progressTowards } from './ledger';
+import { isLive, qualified, type Node, type Pod } from './model';
+import { IMAGE_CHECK_LABEL } from './names';
+import type { Rollout, Stage } from './rollout';
+import { standing } from './version';
+import { isExempt, isSteady, workloadLabel, workloadRefOf } from './workloads';
+
+/** Deployments and autoscalers start pods all day; only one that stays unready says something about its node. */
+const START_UP_GRACE_MS = 300_000;
+
+function unreadyLabel(pod: Pod): string {
+  const ref = workloadRefOf(pod);
+  return ref ? workloadLabel(ref) : `Pod ${qualified(pod)}`;
+}
+
+function lastingPodsOn({ view }: Rollout, node: Node): Pod[] {
+  return view.podsOn(node.name).filter((pod) => isLive(pod) && !pod.runsOnce && !(IMAGE_CHECK_LABEL in pod.labels));
+}
+
+const isStartingUp = (pod: Pod, now: number): boolean => pod.starting && now - pod.createdAt < START_UP_GRACE_MS;
+
+/** Workloads on the node that are unready before it restarts. */
+export function unreadyOn(rollout: Rollout, node: Node): string[] {
+  return lastingPodsOn(rollout, node).filter((pod) => !isSteady(pod, rollout.now) && !isStartingUp(pod, rollout.now)).map(unreadyLabel);
+}
+
+export function unfinishedNodes({ claims }: Rollout, stage: Stage, version: string): Node[] {
+  return stage.nodes.filter((node) => claims.has(node.name) || standing(node.kubeletVersion, version) === 'behind');
+}
+
+export function owesSoak(rollout: Rollout, stage: Stage, version: string): boolean {
+  return Boolean(stage.soakMs) && stage.nodes.length > 0 && !progressTowards(rollout.ledger, version).soaked.includes(stage.plan);
+}
+
+/** What breaks the pool's soak at this moment. */
+export function soakTrouble(rollout: Rollout, stage: Stage, version: string): string | undefined {
+  const { view, settings, now } = rollout;
+  const { unreadyBefore } = progressTowards(rollout.ledger, version);
+  for (const node of stage.nodes) {
+    if (!node.ready) return `${node.name} is not Ready`;
+    const broken = lastingPodsOn(rollout, node).find((pod) => (
+      !pod.ready && !isStartingUp(pod, now) && !unreadyBefore.includes(unreadyLabel(pod)) && !isExempt(view, settings.ignore, pod)
+    ));
+    if (broken) return `${qualified(broken)} on ${node.name} is not Ready`;
+  }
+  return undefined;
+}

@@ -1,0 +1,9 @@
+/** "a, b, c and 4 more": a message stays one line on a cluster of any size. */
+export function someOf(names: readonly string[], most = 3): string {
+  const shown = names.slice(0, most).join(', ');
+  return names.length > most ? `${shown} and ${names.length - most} more` : shown;
+}
+
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+
+export const namesOf = (objects: readonly { readonly name: string }[]): string[] => objects.map((object) => object.name);
