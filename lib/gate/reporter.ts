@@ -1,0 +1,58 @@
+import { messageOf, type Api } from '../kube/api';
+import { pathOf } from '../kube/resources';
+import { describeHold, type Hold } from '../rules/hold';
+import type { PodTask } from './task';
+
+/** A reason that passes sooner is in the log only: fifty gates would otherwise flood the API at each turn. */
+const EVENT_DELAY_MS = 1000;
+
+const NEEDS_A_PERSON: readonly Hold['id'][] = [
+  'invalid-target', 'not-rke2', 'skipped-minor', 'etcd-stop', 'kubelet-skew', 'ahead-of-servers', 'halted', 'quorum-on-node', 'past-target', 'ledger',
+];
+
+/** Says what the gate is doing, in its log and as Events on its Plan. */
+export class Reporter {
+  planUid?: string;
+  private lastHold?: string;
+  private pendingEvent?: NodeJS.Timeout;
+
+  constructor(private readonly api: Api, private readonly task: PodTask) {}
+
+  log(message: string): void {
+    console.log(`${new Date(this.api.now()).toISOString()} ${message}`);
+  }
+
+  hold(subject: string, hold: Hold): void {
+    const message = describeHold(subject, hold);
+    if (message === this.lastHold) return;
+    this.lastHold = message;
+    this.log(`[${hold.id}] ${message}`);
+    clearTimeout(this.pendingEvent);
+    this.pendingEvent = setTimeout(() => void this.event(NEEDS_A_PERSON.includes(hold.id) ? 'Warning' : 'Normal', 'Holding', message), EVENT_DELAY_MS);
+  }
+
+  async announce(type: 'Normal' | 'Warning', reason: string, message: string): Promise<void> {
+    clearTimeout(this.pendingEvent);
+    this.log(message);
+    await this.event(type, reason, message);
+  }
+
+  private async event(type: string, reason: string, message: string): Promise<void> {
+    const { namespace, plan, node } = this.task;
+    const now = new Date(this.api.now()).toISOString();
+    const event = {
+      apiVersion: 'v1',
+      kind: 'Event',
+      metadata: { generateName: `${plan}-` },
+      involvedObject: { apiVersion: 'upgrade.cattle.io/v1', kind: 'Plan', namespace, name: plan, uid: this.planUid },
+      source: { component: 'rke2-upgrade-gate', host: node },
+      firstTimestamp: now,
+      lastTimestamp: now,
+      count: 1,
+      type,
+      reason,
+      message,
+    };
+    await this.api.write('create', pathOf('v1', 'events', namespace), event).catch((error) => this.log(`No Event was recorded: ${messageOf(error)}`));
+  }
+}
