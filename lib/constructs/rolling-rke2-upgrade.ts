@@ -1,0 +1,60 @@
+import type { ApiObject } from 'cdk8s';
+import { Construct } from 'constructs';
+import { asTag } from '../rules/version';
+import { SystemUpgradeController } from './controller';
+import { Emitter } from './emit';
+import { gateCodeManifest, gateSettingsManifest } from './gate-objects';
+import { imageOf } from './images';
+import { jobGrant } from './job-access';
+import { PlanCrd } from './plan-crd';
+import { stagePlanManifest, verifyPlanManifest } from './plans';
+import { parseRolloutProps } from './props/parse';
+import type { RollingRke2UpgradeProps, SystemUpgradeControllerProps } from './props/types';
+import { emitAccess, type Access } from './rbac';
+import { stagesOf } from './stage-list';
+
+function controllerProps(props: RollingRke2UpgradeProps): SystemUpgradeControllerProps {
+  const { namespace, proxy, caBundle, registry, images, imagePullSecrets, imagePullPolicy, channel, controller } = props;
+  const own = typeof controller === 'object' ? controller : {};
+  // With a pinned version it makes no call that needs a root certificate.
+  const hostCertificates = own.hostCertificates ?? channel !== undefined;
+  return { ...own, hostCertificates, namespace, proxy, caBundle, registry, images, imagePullSecrets, imagePullPolicy };
+}
+
+/** Rolls every Linux node of an RKE2 cluster to a version: servers first, and each node only when the cluster can afford it. */
+export class RollingRke2Upgrade extends Construct {
+  readonly crd?: PlanCrd;
+  readonly controller?: SystemUpgradeController;
+  /** The Jobs' service account and RBAC. */
+  readonly jobAccess: Access;
+  readonly gateCode?: ApiObject;
+  readonly gateSettings?: ApiObject;
+  /** By name, in the order in which they run. */
+  readonly plans: Readonly<Record<string, ApiObject>>;
+  /** Every image to mirror. With a channel, the upgrade image has no tag: each release is one. */
+  readonly images: readonly string[];
+
+  constructor(scope: Construct, id: string, props: RollingRke2UpgradeProps) {
+    super(scope, id);
+    const config = parseRolloutProps(this.node.path, props);
+    const { gate, version } = config;
+    const stages = stagesOf(config);
+
+    if (config.crd ?? config.controller !== false) this.crd = new PlanCrd(this, 'Crd');
+    if (config.controller !== false) this.controller = new SystemUpgradeController(this, 'Controller', controllerProps(props));
+    if (this.crd) this.controller?.namespace.addDependency(this.crd.definition);
+
+    const emitter = new Emitter(this, this.controller?.deployment ?? this.crd?.definition);
+    this.jobAccess = emitAccess(emitter, jobGrant(config, stages));
+    if (gate) {
+      this.gateCode = emitter.add('GateCode', gateCodeManifest(config));
+      this.gateSettings = emitter.add('GateSettings', gateSettingsManifest(config, gate, stages));
+    }
+    const manifests = stages.map((stage, index): [string, unknown] => [stage.plan, stagePlanManifest(config, stage, stages.slice(0, index))]);
+    if (gate) manifests.push([config.planNames.verify, verifyPlanManifest(config)]);
+    this.plans = Object.fromEntries(manifests.map(([name, manifest]) => [name, emitter.add(`Plan-${name}`, manifest)]));
+
+    const upgradeImage = imageOf('upgrade', config) + (version ? `:${asTag(version)}` : '');
+    this.images = [...(this.controller?.images ?? []), upgradeImage, ...(gate ? [imageOf('gate', config)] : [])];
+  }
+}
