@@ -1,0 +1,4 @@
+import { gateScenarios } from '../gate-scenarios';
+import { directly } from '../harness/drivers';
+
+gateScenarios(directly);

@@ -1,0 +1,155 @@
+import { execFile } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { OLD, synth } from '../../support/synth';
+import type { Client } from './client';
+import { startControlPlane } from './control-plane';
+import { Kubelets } from './kubelets';
+import type { NodeSpec } from './nodes';
+import { Observer } from './observer';
+import { kubeProgram, Processes, sucProgram, until } from './processes';
+import { replicasOf, workloadManifests, type WorkloadSpec } from './workloads';
+
+export const PLANS = '/apis/upgrade.cattle.io/v1/namespaces/system-upgrade/plans';
+
+export interface ClusterSpec {
+  nodes?: NodeSpec[];
+  workloads?: WorkloadSpec[];
+  version?: string;
+  restartMs?: number;
+  /** Run the real SUC, from SUC_BIN, in the controller's pod. */
+  suc?: boolean;
+}
+
+export class Cluster {
+  readonly folder = mkdtempSync(join(tmpdir(), 'rke2-upgrade-cluster-'));
+  readonly processes = new Processes();
+  readonly observer = new Observer();
+  client: Client;
+  kubeconfig: string;
+  kubelets: Kubelets;
+  private nodeObjects: Map<string, any>;
+  private planObjects?: Map<string, any>;
+
+  constructor(readonly spec: ClusterSpec) {}
+
+  async start(): Promise<void> {
+    const { nodes = [], workloads = [], restartMs = 600, suc = false } = this.spec;
+    if (suc) sucProgram();
+    Object.assign(this, await startControlPlane(this.folder, this.processes));
+    this.kubelets = new Kubelets(this.client, this.folder, this.processes, this.observer, { restartMs, runsController: suc });
+    await this.kubelets.start();
+    this.nodeObjects = await this.client.follow('/api/v1/nodes', (node) => node.spec.unschedulable && this.observer.cordoned.add(node.metadata.name));
+    for (const node of nodes) await this.join(node);
+    await this.addWorkloads(workloads);
+    this.observer.watching = true;
+  }
+
+  async stop(): Promise<void> {
+    this.observer.watching = false;
+    this.kubelets?.stop();
+    this.client?.close();
+    await this.processes.stop();
+    if (process.env.KEEP_CLUSTER_LOGS) console.log(`Logs are in ${this.folder}`);
+    else rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  join(node: NodeSpec): Promise<void> {
+    return this.kubelets.join(node, node.version ?? this.spec.version ?? OLD);
+  }
+
+  async addWorkloads(workloads: WorkloadSpec[]): Promise<void> {
+    if (workloads.length === 0) return;
+    await this.apply(workloads.flatMap(workloadManifests), 'create');
+    for (const workload of workloads) {
+      const replicas = replicasOf(workload) ?? this.nodes().length;
+      await until(`the pods of ${workload.name}`, () => this.observer.servingCount(workload.name) >= (workload.crashes ? 0 : workload.ready ?? replicas));
+      if (workload.mayLose !== undefined) this.observer.expect(workload.name, replicas, workload.mayLose);
+    }
+    const deployments = workloads.filter(({ kind }) => kind === 'Deployment');
+    await until("the Deployments' status", async () => {
+      const { items } = await this.client.get('/apis/apps/v1/namespaces/default/deployments');
+      return deployments.every(({ name }) => (items.find(({ metadata }) => metadata.name === name).status.readyReplicas ?? 0) === this.observer.servingCount(name));
+    });
+  }
+
+  /** Runs a command line as a user would, with this cluster's kubectl on the PATH. */
+  shell(command: string, input = ''): Promise<{ code: number; stdout: string; stderr: string }> {
+    const env = { ...process.env, KUBECONFIG: this.kubeconfig, HOME: this.folder, PATH: `${kubeProgram('')}:${process.env.PATH}` };
+    return new Promise((resolve) => {
+      const child = execFile('sh', ['-ec', command], { env, maxBuffer: 2 ** 30 }, (error, stdout, stderr) => resolve({ code: error ? Number(error.code) : 0, stdout, stderr }));
+      child.stdin.on('error', () => undefined).end(input);
+    });
+  }
+
+  async run(command: string, input?: string): Promise<string> {
+    const { code, stdout, stderr } = await this.shell(command, input);
+    if (code !== 0) throw new Error(`${command}: ${stderr}`);
+    return stdout;
+  }
+
+  apply(items: any[], verb = 'apply --server-side --force-conflicts --validate=false'): Promise<string> {
+    return this.run(`kubectl ${verb} -f -`, JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
+  }
+
+  async applyCrds(crds: any[]): Promise<void> {
+    await this.apply(crds);
+    const established = async ({ metadata }) => (await this.client.get(`/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${metadata.name}`))
+      .status.conditions?.some(({ type, status }) => type === 'Established' && status === 'True');
+    for (const crd of crds) await until(crd.metadata.name, () => established(crd));
+  }
+
+  async followPlans(): Promise<void> {
+    this.planObjects ??= await until('the Plan API', () => this.client.follow(PLANS).catch(() => undefined));
+  }
+
+  /** What a commit of these props would bring about. */
+  async install(props): Promise<void> {
+    const [crd, ...rest] = synth(props);
+    if (!this.planObjects) await this.applyCrds([crd]);
+    await this.followPlans();
+    await this.apply(rest);
+    const expected = rest.filter(({ kind }) => kind === 'Plan');
+    await until('the Plans to show', () => expected.every(({ metadata, spec }) => this.plan(metadata.name) && this.plan(metadata.name).spec.version === spec.version));
+  }
+
+  nodes = () => [...this.nodeObjects.values()];
+  node = (name: string) => this.nodes().find(({ metadata }) => metadata.name === name);
+  plans = () => [...this.planObjects.values()];
+  plan = (name: string) => this.plans().find(({ metadata }) => metadata.name === name);
+  versions = () => Object.fromEntries(this.nodes().map((node) => [node.metadata.name, node.status.nodeInfo.kubeletVersion]));
+  cordonedNow = () => this.nodes().filter(({ spec }) => spec.unschedulable).map(({ metadata }) => metadata.name);
+  jobs = async () => (await this.client.get('/apis/batch/v1/namespaces/system-upgrade/jobs')).items;
+
+  isComplete(name: string): boolean {
+    const { spec, status } = this.plan(name);
+    const current = !spec.version || status?.latestVersion === spec.version.replace('+', '-');
+    return current && Boolean(status?.conditions?.some(({ type, status: value }) => type === 'Complete' && value === 'True'));
+  }
+
+  allComplete = () => this.plans().length > 0 && this.plans().every(({ metadata }) => this.isComplete(metadata.name));
+
+  /** The first line since `after` that a gate has logged and that matches. */
+  gateSays(pattern: RegExp, after = 0) {
+    return this.until(`a gate to say ${pattern}`, () => this.kubelets.logs.find(({ at, container, line }) => at >= after && container === 'prepare' && pattern.test(line)));
+  }
+
+  /** On a timeout, the error carries the last words of each pod. */
+  until<T>(what: string, check: () => T | Promise<T>, timeoutMs?: number) {
+    return until(what, check, timeoutMs).catch((error) => {
+      const last = new Map(this.kubelets.logs.map(({ node, plan, container, line }) => [`${node} ${plan ?? ''} ${container}`, line]));
+      throw new Error([error.message, ...[...last].map((entry) => entry.join(': '))].join('\n'));
+    });
+  }
+}
+
+export async function withCluster<T>(spec: ClusterSpec, work: (cluster: Cluster) => Promise<T>): Promise<T> {
+  const cluster = new Cluster(spec);
+  try {
+    await cluster.start();
+    return await work(cluster);
+  } finally {
+    await cluster.stop();
+  }
+}

@@ -1,0 +1,56 @@
+export interface NodeSpec {
+  name: string;
+  role: 'server' | 'etcd' | 'control-plane' | 'agent' | 'windows';
+  version?: string;
+  labels?: Record<string, string>;
+  taints?: object[];
+  /** What happens when the upgrade container runs there. */
+  restart?: 'returns' | 'never-returns' | 'stays-old' | 'first-pod-fails';
+}
+
+const several = (role: NodeSpec['role'], prefix: string) => (count: number, extra: Partial<NodeSpec> = {}): NodeSpec[] => (
+  Array.from({ length: count }, (_, index) => ({ name: `${prefix}-${index + 1}`, role, ...extra }))
+);
+
+export const servers = several('server', 'server');
+export const etcdOnly = several('etcd', 'etcd');
+export const controlPlaneOnly = several('control-plane', 'control');
+export const agents = several('agent', 'agent');
+export const windows = several('windows', 'windows');
+export const names = (nodes: NodeSpec[]) => nodes.map(({ name }) => name);
+
+export const hasEtcd = ({ role }: NodeSpec) => role === 'server' || role === 'etcd';
+export const hasApiServer = ({ role }: NodeSpec) => role === 'server' || role === 'control-plane';
+export const componentsOf = (spec: NodeSpec) => [...(hasEtcd(spec) ? ['etcd'] : []), ...(hasApiServer(spec) ? ['kube-apiserver'] : [])];
+
+/** A Node with the labels that RKE2 gives it. */
+export function nodeManifest(spec: NodeSpec, version: string) {
+  const labels = {
+    'kubernetes.io/hostname': spec.name,
+    'kubernetes.io/os': spec.role === 'windows' ? 'windows' : 'linux',
+    ...(hasEtcd(spec) && { 'node-role.kubernetes.io/etcd': 'true' }),
+    ...(hasApiServer(spec) && { 'node-role.kubernetes.io/control-plane': 'true' }),
+    ...spec.labels,
+  };
+  const capacity = { cpu: '16', memory: '64Gi', pods: '110' };
+  const status = { capacity, allocatable: capacity, ...nodeStatus(spec.role === 'windows' ? version.split('+')[0] : version, 'True') };
+  return { apiVersion: 'v1', kind: 'Node', metadata: { name: spec.name, labels }, spec: { taints: spec.taints }, status };
+}
+
+export const nodeStatus = (kubeletVersion: string, ready: string) => ({ nodeInfo: { kubeletVersion }, conditions: [{ type: 'Ready', status: ready }] });
+
+export function staticPodManifest(node, component: string) {
+  const { name, uid } = node.metadata;
+  return {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: {
+      name: `${component}-${name}`,
+      namespace: 'kube-system',
+      labels: { component, tier: 'control-plane' },
+      annotations: { 'kubernetes.io/config.mirror': component },
+      ownerReferences: [{ apiVersion: 'v1', kind: 'Node', name, uid, controller: true }],
+    },
+    spec: { nodeName: name, tolerations: [{ operator: 'Exists' }], containers: [{ name: component, image: component }] },
+  };
+}

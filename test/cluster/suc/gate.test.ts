@@ -1,0 +1,4 @@
+import { gateScenarios } from '../gate-scenarios';
+import { bySuc } from '../harness/drivers';
+
+gateScenarios(bySuc);
