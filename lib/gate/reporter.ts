@@ -1,14 +1,10 @@
 import { messageOf, type Api } from '../kube/api';
 import { pathOf } from '../kube/resources';
-import { describeHold, type Hold } from '../rules/hold';
+import { describeHold, needsAPerson, type Hold } from '../rules/hold';
 import type { PodTask } from './task';
 
 /** A reason that passes sooner is in the log only: fifty gates would otherwise flood the API at each turn. */
 const EVENT_DELAY_MS = 1000;
-
-const NEEDS_A_PERSON: readonly Hold['id'][] = [
-  'invalid-target', 'not-rke2', 'skipped-minor', 'etcd-stop', 'kubelet-skew', 'ahead-of-servers', 'halted', 'quorum-on-node', 'past-target', 'ledger',
-];
 
 /** Says what the gate is doing, in its log and as Events on its Plan. */
 export class Reporter {
@@ -28,7 +24,7 @@ export class Reporter {
     this.lastHold = message;
     this.log(`[${hold.id}] ${message}`);
     clearTimeout(this.pendingEvent);
-    this.pendingEvent = setTimeout(() => void this.event(NEEDS_A_PERSON.includes(hold.id) ? 'Warning' : 'Normal', 'Holding', message), EVENT_DELAY_MS);
+    this.pendingEvent = setTimeout(() => void this.event(needsAPerson(hold) ? 'Warning' : 'Normal', 'Holding', message), EVENT_DELAY_MS);
   }
 
   async announce(type: 'Normal' | 'Warning', reason: string, message: string): Promise<void> {

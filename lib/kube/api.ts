@@ -63,13 +63,14 @@ function statusMessage(body: string, status: number): string {
 
 /** The few Kubernetes API calls that we make. The gate has no room for a client library. */
 export class Api {
-  private clockOffset = 0;
+  /** The time at which the monotonic clock read 0. */
+  private epoch = Date.now() - performance.now();
 
   constructor(private readonly transport: Transport, private readonly timeoutMs = 20_000) {}
 
-  /** The API server's time, which all gates share even if a node's own clock is off. */
+  /** The API server's time, which all gates share even if a node's own clock is off or jumps. */
   now(): number {
-    return Date.now() + this.clockOffset;
+    return Math.round(this.epoch + performance.now());
   }
 
   async text(path: string): Promise<string> {
@@ -130,8 +131,8 @@ export class Api {
 
   private async open(request: Request): Promise<Readable> {
     const { status, date, body } = await this.transport(request);
-    const offset = Date.parse(date ?? '') + 500 - Date.now();
-    if (!Number.isNaN(offset)) this.clockOffset = Math.abs(offset) > CLOCK_TOLERANCE_MS ? offset : 0;
+    const serverTime = Date.parse(date ?? '') + 500;
+    this.epoch = (Math.abs(serverTime - Date.now()) > CLOCK_TOLERANCE_MS ? serverTime : Date.now()) - performance.now();
     if (status >= 300) throw new ApiError(status, statusMessage(await text(body), status));
     return body;
   }

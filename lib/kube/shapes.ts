@@ -59,8 +59,10 @@ export function toNode(raw: Raw<{ unschedulable: boolean; taints: Taint[] }, { n
     labels,
     kubeletVersion: raw.status?.nodeInfo?.kubeletVersion ?? '',
     ready: conditionOf(raw, 'Ready')?.status === 'True',
+    readyChangedAt: timeOf(conditionOf(raw, 'Ready')?.lastTransitionTime),
     cordoned: raw.spec?.unschedulable === true,
     taints: raw.spec?.taints ?? [],
+    hardened: /"--profile(","|=)cis/.test(annotations?.['rke2.io/node-args'] ?? ''),
     mirroredClaim: annotations?.[CLAIM_ANNOTATION],
   };
 }

@@ -37,7 +37,7 @@ function sizeOf(workload: Workload, { claims }: BudgetContext): number {
   return Math.max(workload.desired, ...remembered.map(({ desired }) => desired));
 }
 
-function pdbBudget(pdb: DisruptionBudget, context: BudgetContext): Budget {
+export function pdbBudget(pdb: DisruptionBudget, context: BudgetContext): Budget {
   const { view } = context;
   const pods = view.podsIn(pdb.namespace, pdb.selector).filter(isLive);
   let desired = pods.filter((pod) => !pod.owner || hasNoBudget(pod)).length;

@@ -17,9 +17,9 @@ export function imageHold(view: ClusterView, task: Task): Hold | undefined {
   const unpulled = checks.find(cannotPull);
   if (unpulled) {
     return {
-      id: 'image',
+      id: 'image-pull',
       reason: `the image ${unpulled.trouble?.image} cannot be pulled.`,
-      remedy: `Check that ${asRelease(task.version)} is a real release and that the registry has it; kubectl -n ${unpulled.namespace} describe pod ${unpulled.name} shows the error.`,
+      remedy: `Check that ${asRelease(task.version)} is a real release and that the registry has it. For the error: kubectl -n ${unpulled.namespace} describe pod ${unpulled.name}`,
     };
   }
   const trouble = checks.at(-1)?.trouble;

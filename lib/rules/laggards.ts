@@ -7,7 +7,7 @@ import { whyNotBack } from './settling';
 import { namesOf } from './wording';
 
 /** What to do about a node that is not coming back by itself. */
-export function remedyFor({ stages }: Rollout, broken: Node): string {
+export function remedyFor({ stages }: Pick<Rollout, 'stages'>, broken: Node): string {
   if (!isServer(broken)) return `Repair ${broken.name}, or leave it out with: kubectl label node ${broken.name} ${OPT_OUT_LABEL}=disabled --overwrite`;
   const repair = `Repair ${broken.name}, or if it is gone for good: kubectl delete node ${broken.name}`;
   const stage = stages.find(({ nodes }) => nodes.includes(broken));

@@ -38,8 +38,12 @@ export interface Node {
   readonly labels: Labels;
   readonly kubeletVersion: string;
   readonly ready: boolean;
+  /** When it last became, or stopped being, Ready. */
+  readonly readyChangedAt: number;
   readonly cordoned: boolean;
   readonly taints: readonly Taint[];
+  /** RKE2 runs there with a CIS profile. */
+  readonly hardened: boolean;
   /** The copy of this node's claim that outlives the ledger. */
   readonly mirroredClaim?: string;
 }

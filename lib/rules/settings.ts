@@ -2,6 +2,7 @@ import type { CountOrPercent, ResourceQuery } from './model';
 import type { Blackout, Window } from './window';
 
 export const SETTINGS_FORMAT = 1;
+export const DEFAULT_TIMEOUT = '30m';
 
 export interface StageSettings {
   readonly plan: string;

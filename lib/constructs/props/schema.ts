@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import { DEFAULT_NAMESPACE } from '../../rules/names';
+import { DEFAULT_TIMEOUT } from '../../rules/settings';
 import { STOPS } from '../../rules/upgrade-path';
 import { DAY_SECONDS, DAYS } from '../../rules/window';
 import { caBundle } from './ca-bundle';
@@ -34,7 +35,7 @@ const pool = options({
 const gate = v.pipe(
   options({
     settle: optional(value.durationOver(0, "use more than 0, such as '30s': pod status is stale just after a kubelet restarts"), '30s'),
-    timeout: optional(value.duration, '30m'),
+    timeout: optional(value.duration, DEFAULT_TIMEOUT),
     ignore: optional(list(text(/^[-a-z0-9]+\/(\*|[-a-z0-9.]+)$/, "use 'namespace/name' or 'namespace/*'")), []),
     waitFor: optional(list(waitFor), []),
     waiveStops: optional(list(oneOf(STOPS.map(({ name }) => name))), []),

@@ -42,9 +42,9 @@ function versionFix({ input }: { input: unknown }): string {
 
 export const version = v.pipe(v.string(versionFix), v.regex(RELEASE_PATTERN, versionFix), v.transform(asRelease));
 
-/** The output goes to Git, so no URL may carry a login. */
+/** The output goes to Git, so no URL may carry a login. An unescaped password can hold a `/`, so any `@` counts. */
 function urlProblem(url: string, schemes: readonly string[], otherwise: string, ifLogin: string): string | undefined {
-  if (/^([a-z0-9]+:\/\/)?[^/]*[:@].*@|^([a-z0-9]+:\/\/)?[^/]*@/i.test(url) && url.includes('@')) return `a login in a URL would be committed to Git; ${ifLogin}`;
+  if (url.includes('@')) return `a login in a URL would be committed to Git; ${ifLogin}`;
   return !/\s/.test(url) && URL.canParse(url) && schemes.some((scheme) => url.startsWith(`${scheme}://`)) ? undefined : otherwise;
 }
 

@@ -37,7 +37,9 @@ export function nodeManifest(spec: NodeSpec, version: string) {
   return { apiVersion: 'v1', kind: 'Node', metadata: { name: spec.name, labels }, spec: { taints: spec.taints }, status };
 }
 
-export const nodeStatus = (kubeletVersion: string, ready: string) => ({ nodeInfo: { kubeletVersion }, conditions: [{ type: 'Ready', status: ready }] });
+export const nodeStatus = (kubeletVersion: string, ready: string) => (
+  { nodeInfo: { kubeletVersion }, conditions: [{ type: 'Ready', status: ready, lastTransitionTime: new Date().toISOString() }] }
+);
 
 export function staticPodManifest(node, component: string) {
   const { name, uid } = node.metadata;

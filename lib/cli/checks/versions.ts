@@ -1,0 +1,59 @@
+/** Whether the cluster can go from what it runs to the target. */
+import { isServer } from '../../rules/roles';
+import { targetOf } from '../../rules/stages';
+import { pathRefusal } from '../../rules/upgrade-path';
+import { asRelease, parseKubeletVersion, parseRelease, standing } from '../../rules/version';
+import { namesOf, someOf } from '../../rules/wording';
+import { finding, shellWord, type Finding } from '../finding';
+import { isGated, type Subject } from '../subject';
+
+const RKE2_POLICIES = ['global-unrestricted-psp', 'global-restricted-psp', 'system-unrestricted-psp', 'svclb-default-psp'];
+const POLICIES_REMOVED_IN = 25;
+const INGRESS_NGINX_REFUSED_IN = 37;
+
+function* removedApis(metrics: string, targetMinor: number): Iterable<Finding> {
+  for (const [, labelText = ''] of metrics.matchAll(/^apiserver_requested_deprecated_apis\{(.*)\} 1$/gm)) {
+    const { group, version, resource, subresource, removed_release: removedIn } = Object.fromEntries([...labelText.matchAll(/(\w+)="([^"]*)"/g)].map(([, key = '', value]) => [key, value]));
+    // RKE2 itself reads PodSecurityPolicies, and so has this command.
+    if (!removedIn || subresource || resource === 'podsecuritypolicies' || Number(removedIn.split('.')[1]) > targetMinor) continue;
+    const cause = `Something has used ${resource} in ${group ? `${group}/` : ''}${version} since the API server started, and v${removedIn} removes it.`;
+    yield finding('removed-api', cause, 'Move that client or manifest to the newer API version. The audit log marks its requests with k8s.io/deprecated.');
+  }
+}
+
+function* removedFeatures({ snapshot }: Subject, crosses: (minor: number) => boolean): Iterable<Finding> {
+  const policies = namesOf(snapshot.podSecurityPolicies).filter((name) => !RKE2_POLICIES.includes(name) && !name.startsWith('rke2-'));
+  if (crosses(POLICIES_REMOVED_IN) && policies.length > 0) {
+    const cause = `v1.25 removes PodSecurityPolicies, and the cluster has ${someOf(policies)}.`;
+    const fix = 'Move to Pod Security admission, and turn them off in the charts that install them. Then:';
+    yield finding('pod-security-policy', cause, fix, { paste: `kubectl delete podsecuritypolicy ${policies.map(shellWord).join(' ')}` });
+  }
+  const runs = (name: string): boolean => [...snapshot.daemonSets, ...snapshot.deployments].some((workload) => workload.namespace === 'kube-system' && workload.name === name);
+  if (crosses(INGRESS_NGINX_REFUSED_IN) && runs('rke2-ingress-nginx-controller') && !runs('rke2-traefik')) {
+    const cause = 'ingress-nginx is the only ingress controller, and from v1.37 a server that is configured so does not start.';
+    yield finding('ingress-nginx', cause, "Migrate to Traefik first. To run both meanwhile, put in each server's config.yaml:", { paste: 'ingress-controller: [ingress-nginx, traefik]' });
+  }
+}
+
+export function* checkVersions(subject: Subject, metrics = ''): Iterable<Finding> {
+  const judged = new Set<string>();
+  for (const plan of subject.plans) {
+    const target = targetOf(plan) ?? '';
+    const targetMinor = parseRelease(target)?.minor;
+    if (targetMinor === undefined) continue;
+    const nodes = subject.nodesOf(plan);
+    const past = nodes.filter((node) => standing(node.kubeletVersion, target) === 'past');
+    if (past[0]) {
+      const outcome = isGated(plan) ? 'The gate leaves such a node alone, and the rollout never verifies' : 'RKE2 cannot be downgraded in place';
+      const cause = `${plan.name} wants ${asRelease(target)}, but ${someOf(namesOf(past))} already runs ${past[0].kubeletVersion}. ${outcome}.`;
+      yield finding('downgrade', cause, 'To go back, restore an etcd snapshot. Otherwise:', { nodes: past, paste: `version: ${past[0].kubeletVersion}` });
+    }
+    const servers = nodes.filter((node) => isServer(node) && standing(node.kubeletVersion, target) === 'behind');
+    if (servers.length === 0 || judged.has(target)) continue;
+    judged.add(target);
+    const refusal = pathRefusal(subject.nodes, target, subject.rolloutOf(plan)?.settings.waiveStops ?? []);
+    if (refusal) yield finding(refusal.id, refusal.reason, refusal.remedy);
+    const fromMinor = Math.min(...servers.map((node) => parseKubeletVersion(node.kubeletVersion)?.minor ?? targetMinor));
+    yield* [...removedApis(metrics, targetMinor), ...removedFeatures(subject, (minor) => fromMinor < minor && minor <= targetMinor)];
+  }
+}

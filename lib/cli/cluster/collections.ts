@@ -1,0 +1,63 @@
+import * as resources from '../../kube/resources';
+import { pathOf, type Resource } from '../../kube/resources';
+import { identity, type RawObject } from '../../kube/shapes';
+import { CHART_JOB_LABEL, LEDGER_CONFIG_MAP, PAUSE_CONFIG_MAP, SETTINGS_CONFIG_MAP, SUC_LABEL } from '../../rules/names';
+import { toVettedPlan } from './plan-shape';
+
+export interface Collection<T> {
+  readonly kind: string;
+  readonly resource: Resource<T>;
+  /** Which objects of the kind in a file belong here, if not all. */
+  readonly includes?: (raw: RawObject) => boolean;
+}
+
+interface RawBinding extends RawObject {
+  readonly roleRef?: { readonly name: string };
+  readonly subjects?: readonly { readonly kind: string; readonly name: string; readonly namespace?: string }[];
+}
+
+interface RawEvent extends RawObject {
+  readonly involvedObject?: { readonly name?: string };
+  readonly reason?: string;
+  readonly message?: string;
+  readonly lastTimestamp?: string;
+}
+
+const toBinding = (raw: RawBinding) => ({ ...identity(raw), role: raw.roleRef?.name, subjects: raw.subjects ?? [] });
+const toFailure = (raw: RawEvent) => ({ ...identity(raw), plan: raw.involvedObject?.name, message: raw.message ?? '', at: Date.parse(raw.lastTimestamp ?? '') });
+
+const of = <T>(kind: string, resource: Resource<T>, includes?: Collection<T>['includes']): Collection<T> => ({ kind, resource, includes });
+const named = (kind: string, apiVersion: string, plural: string) => of(kind, { path: pathOf(apiVersion, plural), convert: identity });
+const configMaps = (name: string) => of('ConfigMap', resources.configMap(undefined, name), ({ metadata }) => metadata.name === name);
+const labelled = (key: string) => ({ metadata }: RawObject): boolean => key in (metadata.labels ?? {});
+
+/** Everything that the commands read. */
+export const COLLECTIONS = {
+  plans: of('Plan', { ...resources.plans(), convert: toVettedPlan }, ({ apiVersion }) => apiVersion?.startsWith('upgrade.cattle.io/') ?? false),
+  nodes: of('Node', resources.nodes(), ({ apiVersion }) => apiVersion === 'v1'),
+  pods: of('Pod', resources.pods()),
+  deployments: of('Deployment', resources.controllers('Deployment')),
+  statefulSets: of('StatefulSet', resources.controllers('StatefulSet')),
+  daemonSets: of('DaemonSet', resources.controllers('DaemonSet')),
+  // A Deployment's own are never read, and there are ten of them to each Deployment.
+  replicaSets: of('ReplicaSet', { ...resources.controllers('ReplicaSet'), labelSelector: '!pod-template-hash' }),
+  disruptionBudgets: of('PodDisruptionBudget', resources.disruptionBudgets()),
+  leases: of('Lease', resources.leases(), ({ metadata }) => metadata.namespace === 'kube-node-lease'),
+  jobs: of('Job', resources.jobs(SUC_LABEL.plan), labelled(SUC_LABEL.plan)),
+  chartJobs: of('Job', resources.chartJobs(), labelled(CHART_JOB_LABEL)),
+  settings: configMaps(SETTINGS_CONFIG_MAP),
+  ledgers: configMaps(LEDGER_CONFIG_MAP),
+  pauses: configMaps(PAUSE_CONFIG_MAP),
+  namespaces: named('Namespace', 'v1', 'namespaces'),
+  serviceAccounts: named('ServiceAccount', 'v1', 'serviceaccounts'),
+  podSecurityPolicies: named('PodSecurityPolicy', 'policy/v1beta1', 'podsecuritypolicies'),
+  bindings: of('ClusterRoleBinding', { path: pathOf('rbac.authorization.k8s.io/v1', 'clusterrolebindings'), convert: toBinding }),
+  resolveFailures: of('Event', { path: pathOf('v1', 'events'), fieldSelector: 'reason=ResolveFailed', convert: toFailure }, (raw: RawEvent) => raw.reason === 'ResolveFailed'),
+};
+
+export type CollectionName = keyof typeof COLLECTIONS;
+export type Collections = { readonly [Name in CollectionName]: (typeof COLLECTIONS)[Name] extends Collection<infer T> ? readonly T[] : never };
+
+export function collect<T>({ kind, resource, includes }: Collection<T>, objects: readonly RawObject[]): T[] {
+  return objects.filter((raw) => raw.kind === kind && (includes?.(raw) ?? true)).map(resource.convert);
+}

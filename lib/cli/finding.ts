@@ -1,0 +1,88 @@
+import type { Node, Plan } from '../rules/model';
+
+/** Every finding, and whether it fails the command. docs/cli.md has a row for each. */
+export const SEVERITIES = {
+  'no-plans': 'error',
+  'invalid-field': 'error',
+  'invalid-selector': 'error',
+  'invalid-version': 'error',
+  'invalid-window': 'error',
+  'unexpanded-variable': 'error',
+  'no-concurrency': 'error',
+  'integer-drain-timeout': 'error',
+  'upgrade-image-tag': 'error',
+  'different-targets': 'error',
+  'prepare-waits-for-nothing': 'error',
+  'prepare-waits-for-itself': 'error',
+  'prepare-plan-missing': 'error',
+  'master-label': 'warning',
+  'selects-no-node': 'error',
+  'node-in-no-plan': 'error',
+  'node-left-out': 'warning',
+  'node-in-two-plans': 'error',
+  'server-in-agent-plan': 'error',
+  'windows-in-plan': 'error',
+  'windows-left-behind': 'warning',
+  'taint-not-tolerated': 'error',
+  'node-not-ready': 'error',
+  'node-cordoned': 'warning',
+  'hostname-mismatch': 'error',
+  downgrade: 'error',
+  'skipped-minor': 'error',
+  'etcd-stop': 'error',
+  'kubelet-skew': 'error',
+  'removed-api': 'error',
+  'pod-security-policy': 'error',
+  'ingress-nginx': 'error',
+  'workload-holds': 'warning',
+  'workload-blocks': 'error',
+  'workload-goes-down': 'warning',
+  'drain-cannot-finish': 'error',
+  'no-controller': 'error',
+  'second-controller': 'warning',
+  'wrong-namespace': 'error',
+  'missing-service-account': 'error',
+  'pod-security': 'error',
+  'rancher-managed': 'error',
+  'cluster-admin-binding': 'warning',
+  'channel-unresolved': 'error',
+  'channel-failing': 'warning',
+  'verification-stuck': 'error',
+  'controller-down': 'warning',
+  'unexpected-target': 'warning',
+} as const;
+
+export type FindingId = keyof typeof SEVERITIES;
+
+export interface Finding {
+  readonly id: FindingId;
+  readonly severity: 'error' | 'warning';
+  readonly cause: string;
+  readonly fix: string;
+  /** A command or a piece of YAML, to be pasted as it is. */
+  readonly paste?: string;
+  /** The nodes that it concerns, if not the whole of a Plan or cluster. */
+  readonly nodes?: readonly string[];
+  readonly plan?: string;
+}
+
+interface Details {
+  readonly paste?: string;
+  readonly nodes?: readonly Node[];
+  readonly plan?: Plan;
+}
+
+export function finding(id: FindingId, cause: string, fix: string, { paste, nodes, plan }: Details = {}): Finding {
+  return { id, severity: SEVERITIES[id], cause, fix, paste, nodes: nodes?.map(({ name }) => name), plan: plan?.name };
+}
+
+export const isError = ({ severity }: Finding): boolean => severity === 'error';
+
+/** A word for a pasted command. Names from a cluster need no quoting, but text from a file can be anything. */
+export const shellWord = (word: string): string => (/^[-\w./=:,@+]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+export const labelCommand = (nodes: readonly Node[], change: string): string => `kubectl label node ${nodes.map(({ name }) => shellWord(name)).join(' ')} ${shellWord(change)} --overwrite`;
+
+export const asYaml = ({ key, operator, values }: { key: string; operator: string; values?: readonly string[] }): string => (
+  `- {key: ${key}, operator: ${operator}${values ? `, values: ${JSON.stringify(values)}` : ''}}`
+);

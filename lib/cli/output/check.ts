@@ -1,0 +1,21 @@
+import { counted } from '../../rules/wording';
+import type { CheckReport, NodeIdentity } from '../checks/report';
+import { isError } from '../finding';
+import { findingBlocks, footnotes, joinBlocks, table, type Terminal } from './layout';
+
+export function nodeTable<Row extends NodeIdentity>(nodes: readonly Row[], heading: string, lastCell: (node: Row) => string): string[] {
+  const rows = nodes.map((node) => [node.name, node.role, node.version, node.plans.join(',') || '-', lastCell(node)]);
+  return rows.length > 0 ? table([['NODE', 'ROLE', 'VERSION', 'PLAN', heading], ...rows]) : [];
+}
+
+export function renderCheck(report: CheckReport, terminal: Terminal): string {
+  const { green, red } = terminal.color;
+  const errors = report.findings.filter(isError).length;
+  const verdict = report.findings.length === 0 ? 'No problems found.' : `${counted(errors, 'error')}, ${counted(report.findings.length - errors, 'warning')}.`;
+  return joinBlocks([
+    nodeTable(report.nodes, 'OUTCOME', ({ outcome }) => outcome),
+    ...findingBlocks(report.findings, terminal),
+    ...footnotes(report, terminal),
+    [(report.ok ? green : red)(verdict)],
+  ]);
+}

@@ -1,0 +1,105 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { formatDuration, parseDuration } from '../rules/amounts';
+import { parseRelease } from '../rules/version';
+import { CannotRun } from './cannot-run';
+import type { CollectionName } from './cluster/collections';
+import { takeSnapshot, withAwaited } from './cluster/snapshot';
+import { openSource, type Source } from './cluster/sources';
+import { EXIT, withCommonFlags, type CommonFlags } from './flags';
+import { jsonFollower, logFollower, screenFollower, type Follower } from './output/follow';
+import { asJson, terminalOf } from './output/layout';
+import { renderStatus } from './output/status';
+import { buildStatusReport, type StatusReport } from './progress/report';
+import { choosePlans, Subject } from './subject';
+
+interface StatusFlags extends CommonFlags {
+  readonly watch?: boolean;
+  readonly wait?: boolean;
+  readonly timeout?: number;
+  readonly target?: string;
+}
+
+const READS: readonly CollectionName[] = [
+  'plans', 'nodes', 'pods', 'deployments', 'statefulSets', 'daemonSets', 'replicaSets', 'disruptionBudgets', 'leases', 'jobs', 'chartJobs',
+  'settings', 'ledgers', 'pauses', 'namespaces', 'resolveFailures',
+];
+
+const REFRESH_MS = 500;
+/** A pull that fails once, or a Job that SUC is replacing, looks like a halt for a moment. */
+const HALT_CONFIRMED_MS = 15_000;
+
+const EXAMPLES = `
+Examples:
+  rke2-rollout status
+  rke2-rollout status --watch
+  rke2-rollout status --wait --target v1.34.10+rke2r1 --timeout 2h`;
+
+export async function status(source: Source, { namespace, target }: Pick<StatusFlags, 'namespace' | 'target'> = {}): Promise<StatusReport> {
+  const snapshot = await withAwaited(await takeSnapshot(source, READS), source);
+  for (const needed of ['plans', 'nodes'] as const) {
+    if (snapshot.unread.has(needed)) throw new CannotRun(`cannot read ${needed} (${snapshot.unread.get(needed)}), and status needs them`);
+  }
+  return buildStatusReport(new Subject(snapshot, choosePlans(snapshot, namespace)), target);
+}
+
+async function follow(source: Source, flags: StatusFlags, follower: Follower): Promise<number> {
+  const deadline = performance.now() + (flags.timeout ?? Infinity);
+  let report = await status(source, flags);
+  let haltedSince: number | undefined;
+  let lost: CannotRun | undefined;
+  for (;;) {
+    if (lost) follower.note(`${lost.message}; trying again`);
+    else follower.update(report);
+    haltedSince = report.state === 'halted' && !lost ? haltedSince ?? performance.now() : undefined;
+    const halted = haltedSince !== undefined && performance.now() - haltedSince >= HALT_CONFIRMED_MS;
+    if (flags.wait && (report.state === 'done' || halted)) break;
+    if (performance.now() >= deadline) {
+      follower.end(report);
+      process.stderr.write(`rke2-rollout: gave up after ${formatDuration(flags.timeout ?? 0)}\n`);
+      return report.state === 'done' ? EXIT.fine : EXIT.errorsFound;
+    }
+    await sleep(REFRESH_MS);
+    // The API server restarts in the course of a rollout.
+    [report, lost] = await status(source, flags).then((next) => [next, undefined] as const, (error: unknown) => {
+      if (error instanceof CannotRun) return [report, error] as const;
+      throw error;
+    });
+  }
+  follower.end(report);
+  return report.state === 'done' ? EXIT.fine : EXIT.errorsFound;
+}
+
+function duration(text: string): number {
+  const ms = parseDuration(text);
+  if (ms === undefined) throw new InvalidArgumentError('Give a duration with its unit, such as 90m.');
+  return ms;
+}
+
+function release(text: string): string {
+  if (!parseRelease(text)) throw new InvalidArgumentError('Give a release such as v1.34.10+rke2r1.');
+  return text;
+}
+
+export function addStatusCommand(program: Command): void {
+  withCommonFlags(program.command('status'))
+    .description("show each stage's progress and each node's state")
+    .addOption(new Option('-w, --watch', 'keep showing it').conflicts('from'))
+    .addOption(new Option('--wait', 'keep showing it until every node has settled (exit 0) or the rollout halts (exit 1)').conflicts('from'))
+    .option('--timeout <duration>', 'with --wait or --watch, give up after this long', duration)
+    .option('--target <version>', 'count the rollout as finished only once the Plans have this version', release)
+    .addHelpText('after', EXAMPLES)
+    .action(async (flags: StatusFlags) => {
+      const follows = Boolean(flags.watch ?? flags.wait);
+      const source = await openSource(flags, follows);
+      const terminal = terminalOf(process.stdout, process.env);
+      if (follows) {
+        const follower = flags.output === 'json' ? jsonFollower(!flags.watch) : process.stdout.isTTY ? screenFollower(terminal) : logFollower(process.stdout);
+        process.exitCode = await follow(source, flags, follower);
+        return;
+      }
+      const report = await status(source, flags);
+      process.stdout.write(flags.output === 'json' ? asJson(report) : renderStatus(report, terminal));
+      process.exitCode = report.state === 'halted' ? EXIT.errorsFound : EXIT.fine;
+    });
+}
