@@ -12,6 +12,7 @@ export default {
     project('package', 'package'),
     project('cluster', 'cluster/direct'),
     project('suc', 'cluster/suc'),
+    project('faults', 'cluster/faults'),
     project('gitops', 'cluster/gitops'),
   ],
 };

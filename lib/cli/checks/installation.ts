@@ -1,8 +1,8 @@
 /** Whether there is one controller that will see the Plans and can start their Jobs. */
+import { indexBy } from '../../rules/lists';
 import { qualified } from '../../rules/model';
 import { namesOf, someOf } from '../../rules/wording';
 import { isSuc } from '../cluster/snapshot';
-import { indexBy } from '../cluster/snapshot-view';
 import { finding, shellWord, type Finding } from '../finding';
 import type { Subject } from '../subject';
 

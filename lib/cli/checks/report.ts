@@ -1,10 +1,10 @@
+import { indexBy } from '../../rules/lists';
 import { qualified, type Node } from '../../rules/model';
 import { isWindows, roleOf } from '../../rules/roles';
 import { targetOf } from '../../rules/stages';
 import { asRelease, standing } from '../../rules/version';
 import { namesOf } from '../../rules/wording';
 import { describeUnread } from '../cluster/snapshot';
-import { indexBy } from '../cluster/snapshot-view';
 import type { Unavailable } from '../cluster/sources';
 import { isError, type Finding } from '../finding';
 import type { Subject } from '../subject';

@@ -1,4 +1,5 @@
 /** Which Plan selects which node. */
+import { indexBy } from '../../rules/lists';
 import type { Node, Plan, Requirement } from '../../rules/model';
 import { CONTROL_PLANE_LABEL, ETCD_LABEL, OPT_OUT_LABEL, OS_LABEL } from '../../rules/names';
 import { isServer, isWindows, roleOf } from '../../rules/roles';
@@ -6,7 +7,6 @@ import { formatRequirement, meets, requirementsOf } from '../../rules/selector';
 import { hasOptedOut, isDisabledFor, stageRequirements, targetOf } from '../../rules/stages';
 import { asRelease, parseRelease, standing } from '../../rules/version';
 import { namesOf, someOf } from '../../rules/wording';
-import { indexBy } from '../cluster/snapshot-view';
 import { asYaml, finding, labelCommand, type Finding } from '../finding';
 import type { Subject } from '../subject';
 import { MASTER_LABEL, selectorProblems } from './plan-spec';

@@ -2,8 +2,7 @@ import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import * as yaml from 'js-yaml';
-import { decode, readText } from '../../files/text';
-import { messageOf } from '../../kube/api';
+import { decode, fileProblem, readText } from '../../files/text';
 import type { RawObject } from '../../kube/shapes';
 import { CannotRun } from '../cannot-run';
 
@@ -51,16 +50,19 @@ export function parseManifests(text: string): RawObject[] {
 
 function filesAt(path: string): string[] {
   if (path === '-' || !statSync(path).isDirectory()) return [path];
-  return readdirSync(path).filter((name) => /\.(ya?ml|json)$/.test(name) && !/^kustomization\./.test(name)).sort().map((name) => join(path, name));
+  return readdirSync(path, { withFileTypes: true })
+    .filter((entry) => !/^(\.|kustomization\.|node_modules$)/.test(entry.name) && (entry.isDirectory() || /\.(ya?ml|json)$/.test(entry.name)))
+    .flatMap(({ name }) => filesAt(join(path, name)))
+    .sort();
 }
 
 function explain(path: string, error: unknown): CannotRun {
   const name = path === '-' ? 'standard input' : path;
   if (error instanceof yaml.YAMLException) return new CannotRun(`${name}:${error.mark.line + 1}: ${error.reason}`);
-  return new CannotRun(`${name}: ${(error as NodeJS.ErrnoException).code === 'ENOENT' ? 'no such file or folder' : messageOf(error)}`);
+  return new CannotRun(`${name}: ${fileProblem(error)}`);
 }
 
-/** The objects in files, in the files of a folder, or with `-` on standard input. */
+/** The objects in files, in the files under a folder, or with `-` on standard input. */
 export async function readManifests(paths: readonly string[]): Promise<RawObject[]> {
   const objects: RawObject[][] = [];
   let current = '';

@@ -1,21 +1,10 @@
+import { indexBy } from '../../rules/lists';
 import {
   qualified, type AnyObject, type ClusterView, type Controller, type ControllerKind, type DisruptionBudget, type Job, type Lease, type Node, type Pod,
   type ResourceQuery, type Selector,
 } from '../../rules/model';
 import { matches, requirementsOf } from '../../rules/selector';
 import type { Snapshot } from './snapshot';
-
-export function indexBy<T>(items: readonly T[], keysOf: (item: T) => readonly string[]): Map<string, T[]> {
-  const index = new Map<string, T[]>();
-  for (const item of items) {
-    for (const key of keysOf(item)) {
-      const bucket = index.get(key);
-      if (bucket) bucket.push(item);
-      else index.set(key, [item]);
-    }
-  }
-  return index;
-}
 
 const bucketsOf = ({ namespace, labels }: Pod): string[] => [namespace, ...Object.entries(labels).map(([key, value]) => `${namespace} ${key}=${value}`)];
 

@@ -1,8 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
 import { createColors } from 'picocolors';
 import wrapAnsi from 'wrap-ansi';
+import { indexBy } from '../../rules/lists';
 import { counted } from '../../rules/wording';
-import { indexBy } from '../cluster/snapshot-view';
 import { isError, type Finding } from '../finding';
 
 export interface Terminal {

@@ -1,5 +1,5 @@
+import { indexBy } from '../../rules/lists';
 import { counted, namesOf, someOf } from '../../rules/wording';
-import { indexBy } from '../cluster/snapshot-view';
 import type { State } from '../progress/node-state';
 import type { StatusReport } from '../progress/report';
 import { nodeTable } from './check';

@@ -1,3 +1,4 @@
+import { indexBy } from '../../rules/lists';
 import { qualified, type Job, type Plan } from '../../rules/model';
 import { SUC_LABEL } from '../../rules/names';
 import { targetOf } from '../../rules/stages';
@@ -7,7 +8,6 @@ import { checkPlanSpecs } from '../checks/plan-spec';
 import { identify, whyLeftOut, type NodeIdentity } from '../checks/report';
 import { checkSelection } from '../checks/selection';
 import { describeUnread, isSuc } from '../cluster/snapshot';
-import { indexBy } from '../cluster/snapshot-view';
 import { finding, type Finding, type FindingId } from '../finding';
 import type { Subject } from '../subject';
 import { jobOf } from './jobs';

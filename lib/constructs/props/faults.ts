@@ -28,9 +28,9 @@ function show(value: unknown): string {
   return typeof value === 'string' ? `'${JSON.stringify(short).slice(1, -1)}'` : short;
 }
 
-export function describeFault({ path, value, fix }: Fault): string {
+export function describeFault({ path, value, fix }: Fault, shown = show(value)): string {
   const name = path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`)).join('').slice(1);
-  return `${name || 'props'} is ${show(value)}: ${fix}`;
+  return `${name || 'props'} is ${shown}: ${fix}`;
 }
 
 /** Thrown at construction, with every fault at once. */

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { OLD, synth } from '../../support/synth';
+import { CLI, OLD, synth } from '../../support/synth';
 import type { Client } from './client';
 import { startControlPlane } from './control-plane';
 import { Kubelets } from './kubelets';
@@ -20,6 +20,8 @@ export interface ClusterSpec {
   restartMs?: number;
   /** Run the real SUC, from SUC_BIN, in the controller's pod. */
   suc?: boolean;
+  /** False leaves out the controller manager and the scheduler, so that objects stay as they are written. */
+  controllers?: boolean;
 }
 
 export class Cluster {
@@ -28,6 +30,7 @@ export class Cluster {
   readonly observer = new Observer();
   client: Client;
   kubeconfig: string;
+  etcd: string;
   kubelets: Kubelets;
   private nodeObjects: Map<string, any>;
   private planObjects?: Map<string, any>;
@@ -35,9 +38,9 @@ export class Cluster {
   constructor(readonly spec: ClusterSpec) {}
 
   async start(): Promise<void> {
-    const { nodes = [], workloads = [], restartMs = 600, suc = false } = this.spec;
+    const { nodes = [], workloads = [], restartMs = 600, suc = false, controllers = true } = this.spec;
     if (suc) sucProgram();
-    Object.assign(this, await startControlPlane(this.folder, this.processes));
+    Object.assign(this, await startControlPlane(this.folder, this.processes, controllers));
     this.kubelets = new Kubelets(this.client, this.folder, this.processes, this.observer, { restartMs, runsController: suc });
     await this.kubelets.start();
     this.nodeObjects = await this.client.follow('/api/v1/nodes', (node) => node.spec.unschedulable && this.observer.cordoned.add(node.metadata.name));
@@ -88,6 +91,9 @@ export class Cluster {
     if (code !== 0) throw new Error(`${command}: ${stderr}`);
     return stdout;
   }
+
+  /** Runs `rke2-rollout` against this cluster. */
+  cli = (args: string, input?: string) => this.shell(`exec '${process.execPath}' '${CLI}' ${args}`, input);
 
   apply(items: any[], verb = 'apply --server-side --force-conflicts --validate=false'): Promise<string> {
     return this.run(`kubectl ${verb} -f -`, JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));

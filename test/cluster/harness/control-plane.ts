@@ -25,7 +25,7 @@ export function kubeconfigFor(port: number, ca: string, token: string): string {
 }
 
 /** Real etcd, API server, controller manager and scheduler on loopback, with RBAC on. */
-export async function startControlPlane(folder: string, processes: Processes) {
+export async function startControlPlane(folder: string, processes: Processes, withControllers: boolean) {
   const at = (name: string) => join(folder, name);
   const run = (name: string, args: string[]) => processes.daemon(kubeProgram(name), args, at(`${name}.log`));
   const [etcd, peers, port] = [`http://127.0.0.1:${await freePort()}`, `http://127.0.0.1:${await freePort()}`, await freePort()];
@@ -50,10 +50,11 @@ export async function startControlPlane(folder: string, processes: Processes) {
 
   const kubeconfig = at('kubeconfig');
   writeFileSync(kubeconfig, kubeconfigFor(port, ca, token));
+  if (!withControllers) return { client, kubeconfig, etcd };
   const noListeners = ['--secure-port=0', ...(kubernetesMinor() < 23 ? ['--port=0'] : [])];
   const common = [`--kubeconfig=${kubeconfig}`, '--leader-elect=false', '--kube-api-qps=200', '--kube-api-burst=400', ...noListeners];
   run('kube-controller-manager', [...common, `--controllers=${CONTROLLERS.join(',')}`, `--root-ca-file=${at('apiserver.crt')}`]);
   run('kube-scheduler', common);
   await until('the default service account', () => client.get('/api/v1/namespaces/default/serviceaccounts/default').catch(() => false));
-  return { client, kubeconfig };
+  return { client, kubeconfig, etcd };
 }

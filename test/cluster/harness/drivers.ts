@@ -35,6 +35,13 @@ function podFor(plan, node: string, version: string) {
   };
 }
 
+/** Gives the Plans the status that SUC would, and returns a way to start a Plan's pod on a node. */
+export async function resolvePlans(cluster: Cluster, release: string) {
+  const version = release.replace('+', '-');
+  for (const { metadata } of cluster.plans()) await cluster.client.patch(`${PLANS}/${metadata.name}/status`, { status: { latestVersion: version, latestHash: version } });
+  return (plan: string, node: string) => cluster.client.post(PODS, podFor(cluster.plan(plan), node, version));
+}
+
 const podsFor = (cluster: Cluster, plan: string) => [...cluster.kubelets.pods.values()].filter(({ metadata: { labels = {} } }) => (
   labels['upgrade.cattle.io/plan'] === plan && labels['test/version'] === cluster.plan(plan).status?.latestVersion
 ));
@@ -44,10 +51,8 @@ export const directly: Driver = {
   suc: false,
   async begin(cluster, props, resolvedTo) {
     await cluster.install({ gate: QUICK_GATE, ...props });
-    const version = (props.version ?? resolvedTo).replace('+', '-');
-    for (const { metadata } of cluster.plans()) await cluster.client.patch(`${PLANS}/${metadata.name}/status`, { status: { latestVersion: version, latestHash: version } });
+    const start = await resolvePlans(cluster, props.version ?? resolvedTo);
     const nodes: NodeSpec[] = [...cluster.kubelets.machines.values()].map(({ spec }) => spec);
-    const start = (plan: string, node: string) => cluster.client.post(PODS, podFor(cluster.plan(plan), node, version));
     if (props.gate !== false) {
       await Promise.all(nodes.map(({ role, name }) => start(PLAN_OF_ROLE[role], name)));
       await start('verify-plan', nodes.findLast(hasApiServer).name);

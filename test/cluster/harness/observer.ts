@@ -53,7 +53,7 @@ export class Observer {
     if (!budget || !this.watching) return;
     const down = budget.replicas - serving.size;
     this.mostDown[app] = Math.max(this.mostDown[app] ?? 0, down);
-    if (down > budget.mayLose) this.breaches.push(`${app} had ${down} of ${budget.replicas} down when ${this.cause ?? `${pod.metadata.name} stopped`}`);
+    if (down > budget.mayLose) this.breaches.push(`${app} had ${down} of ${budget.replicas} down when ${this.cause ?? `${pod.metadata.name} on ${pod.spec.nodeName} stopped`}`);
   }
 
   nodeWentDown(machine: Machine, target: string, all: Machine[], interruptPods: () => void): void {

@@ -38,8 +38,9 @@ test("a broken server gets the Plan's slot back, and a corrected version, by the
   const broken = await cluster.until('a restart', () => cluster.observer.restarted[0]);
   await cluster.until('SUC to move on', () => cluster.plan('server-plan').status.applying?.some((name) => name !== broken));
 
-  const corrected = Date.now() + 1000;
+  await cluster.gateSays(/has no Ready etcd pod/);
   await bySuc.begin(cluster, { version: FIX });
+  const { at: corrected } = await cluster.gateSays(/server-plan no longer wants/);
   const { line } = await cluster.gateSays(new RegExp(`Holding server-\\d: the server ${broken} has no Ready etcd pod`), corrected);
   await cluster.run(commandIn(line));
   await cluster.until('the corrected version', () => cluster.versions()[broken] === FIX);

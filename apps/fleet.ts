@@ -1,0 +1,3 @@
+import { synthFleet } from 'cdk8s-rke2-upgrade/fleet';
+
+synthFleet({ defaults: 'apps/fleet/defaults.yaml', clusters: 'apps/fleet/clusters' });

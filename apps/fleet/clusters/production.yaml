@@ -1,0 +1,11 @@
+# yaml-language-server: $schema=../../../lib/fleet/cluster.schema.json
+etcdSnapshot: true
+pools:
+  - name: canary
+    nodeLabel: {key: tier, values: [canary]}
+    soak: 1h
+window:
+  days: [saturday]
+  start: '22:00'
+  end: '04:00'
+  timeZone: Europe/Paris

@@ -1,0 +1,3 @@
+# yaml-language-server: $schema=../../../lib/fleet/cluster.schema.json
+agents:
+  concurrency: 50%

@@ -1,0 +1,2 @@
+export { FleetError, type FileFault } from './faults';
+export { synthFleet, type FleetProps } from './synth-fleet';
