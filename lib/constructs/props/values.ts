@@ -26,8 +26,17 @@ export const labelKey = text(new RegExp(`^(${DNS_LABEL}(\\.${DNS_LABEL})*/)?${LA
 
 export const labelValue = text(new RegExp(`^(${LABEL_NAME})?$`), "use a string (in YAML, quote it) of at most 63 letters, digits, '-', '_' and '.'");
 
+const LABELS_FIX = 'give an object of labels';
+
+const labels = v.lazy((input) => {
+  if (Array.isArray(input)) return v.never(LABELS_FIX);
+  // valibot drops these keys without a word, which would widen the selector.
+  const dropped = isPlainObject(input) && ['constructor', 'prototype'].find((key) => Object.hasOwn(input, key));
+  return dropped ? v.never(`put the key '${dropped}' in matchExpressions`) : v.record(labelKey, labelValue, LABELS_FIX);
+});
+
 export const selector = options({
-  matchLabels: v.optional(v.record(labelKey, labelValue, 'give an object of labels')),
+  matchLabels: v.optional(labels),
   matchExpressions: v.optional(list(v.pipe(options({ key: labelKey, operator: oneOf(OPERATORS), values: v.optional(list(labelValue)) }), vetted((requirement) => valuesProblem(requirement))))),
 });
 

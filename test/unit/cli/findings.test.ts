@@ -1,0 +1,116 @@
+import { check } from '../../../lib/cli/check';
+import { SEVERITIES } from '../../../lib/cli/finding';
+import { status } from '../../../lib/cli/status';
+import { agents, etcdOnly, servers, windows } from '../../cluster/harness/nodes';
+import { ago, nodeObjects, podObject, sceneObjects, type Scene } from '../../support/objects';
+import { sourceOf } from '../../support/sources';
+import { APPS, find, NEW, parseYaml, runApp } from '../../support/synth';
+import { CONTROL_PLANE, handWritten, NODES } from './hand-written';
+
+type Case = Scene & { metrics?: string; target?: string };
+
+const ours = (scene: Partial<Case> = {}): Case => ({ nodes: NODES, ...scene });
+const agentPlan = (fields: object, scene?: Partial<Scene>) => handWritten((agent) => Object.assign(agent, fields), scene);
+const requiring = (requirement: object, scene?: Partial<Scene>) => handWritten((agent) => agent.nodeSelector.matchExpressions.push(requirement), scene);
+const waitingFor = (...args: string[]) => handWritten((agent) => { agent.prepare.args = args; });
+const beside = (...nodes) => ({ nodes: [...NODES, ...nodes] });
+const extra = (state: object) => beside({ name: 'agent-9', role: 'agent', ...state });
+const going = (from: string, to: string, scene = {}) => ours({ nodes: servers(1, { version: `v${from}+rke2r1` }), props: { version: `v${to}+rke2r1` }, ...scene });
+const object = (kind: string, name: string, namespace?: string, more = {}) => ({ apiVersion: 'x/v1', kind, metadata: { name, namespace }, ...more });
+const db = (state = {}) => ({ workloads: [{ name: 'db', on: ['agent-1', 'agent-2', 'agent-3'], ...state }] });
+const editing = (kind: string, change: (found) => unknown, scene = {}) => ours({ ...scene, edit: (objects) => change(find(objects, kind)) });
+const requested = (removedIn: string) => ours({ metrics: `apiserver_requested_deprecated_apis{group="batch",removed_release="${removedIn}",resource="cronjobs",subresource="",version="v1beta1"} 1` });
+const binding = (role: string) => ours({ more: [object('ClusterRoleBinding', 'system-upgrade', undefined, { roleRef: { name: role }, subjects: [{ name: 'system-upgrade', namespace: 'system-upgrade' }] })] });
+const nginx = object('DaemonSet', 'rke2-ingress-nginx-controller', 'kube-system');
+const window = { days: ['sat'], startTime: '19:00', endTime: '23:00' };
+const taints = [{ key: 'gpu', value: 'yes', effect: 'NoSchedule' }];
+
+const channelFailure = (secondsAgo: number, latestVersion?: string) => ours({
+  props: { version: undefined, channel: 'stable' },
+  more: [object('Event', 'e', 'system-upgrade', { reason: 'ResolveFailed', involvedObject: { name: 'server-plan' }, message: 'i/o timeout', lastTimestamp: ago(secondsAgo) })],
+  edit: (objects) => objects.filter(({ kind }) => kind === 'Plan').forEach((plan) => Object.assign(plan.status, { latestVersion })),
+});
+
+/** For each finding: a cluster that has it, its nearest neighbour that does not, and words that it must say. */
+const CASES: Record<keyof typeof SEVERITIES, [Case, Case, string]> = {
+  'no-plans': [handWritten((_, __, objects) => objects.splice(-2)), handWritten(), 'no Plan'],
+  'invalid-field': [agentPlan({ version: 1.3 }), handWritten(), 'spec.version: 1.3'],
+  'invalid-selector': [requiring({ key: 'a', operator: 'Not', values: ['b'] }), requiring({ key: 'a', operator: 'NotIn', values: ['b'] }), "no operator 'Not'"],
+  'invalid-version': [agentPlan({ version: 'v1.34.10' }), agentPlan({ version: 'v1.34.10-rke2r1' }), "'v1.34.10'"],
+  'invalid-window': [agentPlan({ window: { ...window, days: undefined } }), agentPlan({ window }), 'never opens'],
+  'unexpanded-variable': [agentPlan({ version: '${RKE2_VERSION}' }), agentPlan({ upgrade: { image: 'rancher/rke2-upgrade', args: ['$(X)'] } }), '${RKE2_VERSION}'],
+  'no-concurrency': [agentPlan({ concurrency: undefined }), agentPlan({ concurrency: 2 }), 'concurrency: 1'],
+  'integer-drain-timeout': [agentPlan({ drain: { timeout: 600 } }), agentPlan({ drain: { timeout: '600s' } }), 'timeout: 10m'],
+  'upgrade-image-tag': [agentPlan({ upgrade: { image: 'corp:5000/rke2-upgrade:latest' } }), agentPlan({ upgrade: { image: 'corp:5000/rke2-upgrade' } }), 'image: corp:5000/rke2-upgrade'],
+  'different-targets': [agentPlan({ version: 'v1.34.11+rke2r1' }), agentPlan({ version: 'v1.34.10-rke2r1' }), 'agent-plan v1.34.11+rke2r1'],
+  'prepare-waits-for-nothing': [waitingFor('prepare'), handWritten(), 'args: [prepare, server-plan]'],
+  'prepare-waits-for-itself': [waitingFor('prepare', 'agent-plan'), handWritten(), 'for ever'],
+  'prepare-plan-missing': [waitingFor('prepare', 'rke2-server'), handWritten(), 'rke2-server'],
+  'master-label': [requiring({ key: 'node-role.kubernetes.io/master', operator: 'DoesNotExist' }), handWritten(), CONTROL_PLANE],
+  'selects-no-node': [requiring({ key: 'rke2-upgrade', operator: 'Exists' }), handWritten(undefined, { nodes: servers(1) }), 'kubectl label node agent-1 agent-2 agent-3 rke2-upgrade=true'],
+  'node-in-no-plan': [requiring({ key: 'a', operator: 'DoesNotExist' }, extra({ labels: { a: 'b' } })), ours(extra({ labels: { 'rke2-upgrade': 'disabled' } })), 'agent-9'],
+  'node-left-out': [ours({ ...extra({ labels: { a: 'b' } }), props: { nodeSelector: { matchExpressions: [{ key: 'a', operator: 'DoesNotExist' }] } } }), ours(extra({})), 'agent-9'],
+  'node-in-two-plans': [agentPlan({ nodeSelector: {} }), handWritten(), 'each select server-1'],
+  'server-in-agent-plan': [handWritten(undefined, beside(...etcdOnly(1))), ours(beside(...etcdOnly(1))), 'etcd-only server etcd-1'],
+  'windows-in-plan': [handWritten(undefined, beside(...windows(1))), ours(beside(...windows(1))), 'kubernetes.io/os'],
+  'windows-left-behind': [ours(beside(...windows(1))), ours(beside(...windows(1, { version: NEW }))), 'by hand'],
+  'taint-not-tolerated': [agentPlan({ tolerations: [{ key: 'gpu', value: 'no' }] }, extra({ taints })), agentPlan({ tolerations: [{ key: 'gpu', value: 'yes' }] }, extra({ taints })), 'gpu:NoSchedule'],
+  'node-not-ready': [ours(extra({ downFor: 9 })), ours(extra({ downFor: 9, labels: { 'rke2-upgrade': 'disabled' } })), 'kubectl label node agent-9'],
+  'node-cordoned': [ours(extra({ cordoned: true })), ours(extra({})), 'kubectl uncordon agent-9'],
+  'hostname-mismatch': [ours(extra({ labels: { 'kubernetes.io/hostname': 'nine' } })), ours(extra({})), 'kubernetes.io/hostname=agent-9'],
+  downgrade: [going('1.34.9', '1.34.8'), going('1.34.9', '1.34.9'), 'version: v1.34.9+rke2r1'],
+  'skipped-minor': [going('1.34.9', '1.36.3'), going('1.34.9', '1.35.7'), 'the latest v1.35'],
+  'etcd-stop': [going('1.33.5', '1.33.13'), going('1.33.5', '1.33.13', { props: { version: 'v1.33.13+rke2r1', gate: { waiveStops: ['etcd-3.5.26'] } } }), 'v1.33.10+rke2r3'],
+  'kubelet-skew': [ours(beside(...windows(1, { version: 'v1.30.1' }))), ours(beside(...windows(1, { version: 'v1.31.1' }))), 'windows-1'],
+  'removed-api': [requested('1.34'), requested('1.35'), 'cronjobs in batch/v1beta1'],
+  'pod-security-policy': [going('1.24.9', '1.25.9', { more: [object('PodSecurityPolicy', 'ours')] }), going('1.24.9', '1.25.9', { more: [object('PodSecurityPolicy', 'global-restricted-psp')] }), 'podsecuritypolicy ours'],
+  'ingress-nginx': [going('1.36.3', '1.37.1', { more: [nginx] }), going('1.36.3', '1.37.1', { more: [nginx, object('DaemonSet', 'rke2-traefik', 'kube-system')] }), 'Traefik'],
+  'workload-holds': [ours(db({ down: [2] })), ours(db()), 'db-2 on agent-3'],
+  'workload-blocks': [ours(db({ pdb: { maxUnavailable: 0 } })), ours(db({ pdb: { maxUnavailable: 1 } })), 'maxUnavailable: 0'],
+  'workload-goes-down': [ours(db({ on: ['agent-1'] })), ours(db({ on: ['agent-1', 'agent-2'] })), 'StatefulSet default/db'],
+  'drain-cannot-finish': [agentPlan({ drain: {} }, { more: [podObject('bare', 'agent-1')] }), agentPlan({ drain: { force: true } }, { more: [podObject('bare', 'agent-1')] }), 'default/bare'],
+  'no-controller': [editing('Deployment', ({ spec }) => { spec.replicas = 0; }), ours(), 'scale it up'],
+  'second-controller': [ours({ more: [object('Deployment', 'system-upgrade-controller', 'cattle-system')] }), ours(), 'cattle-system'],
+  'wrong-namespace': [editing('Deployment', ({ metadata }) => { metadata.namespace = 'cattle-system'; }), ours(), 'namespace: cattle-system'],
+  'missing-service-account': [agentPlan({ serviceAccountName: 'upgrader' }), handWritten(), 'serviceAccountName: system-upgrade'],
+  'pod-security': [editing('Namespace', ({ metadata }) => { metadata.labels['pod-security.kubernetes.io/enforce'] = 'baseline'; }), editing('Namespace', ({ metadata }) => delete metadata.labels), 'kubectl label namespace'],
+  'rancher-managed': [ours(extra({ labels: { 'rke.cattle.io/machine': 'x' } })), ours(), 'in Rancher'],
+  'cluster-admin-binding': [binding('cluster-admin'), binding('view'), 'kubectl delete clusterrolebinding system-upgrade'],
+  'channel-unresolved': [channelFailure(60), channelFailure(7200), 'HTTPS_PROXY'],
+  'channel-failing': [channelFailure(60, 'v1.34.10-rke2r1'), channelFailure(7200, 'v1.34.10-rke2r1'), 'i/o timeout'],
+  'verification-stuck': [ours({ edit: (objects) => find(objects, 'Plan', 'verify-plan').status.applying.push('server-1') }), ours(), 'annotate plan verify-plan'],
+  'controller-down': [editing('Deployment', (deployment) => delete deployment.status), ours(), 'describe pod'],
+  'unexpected-target': [ours({ target: 'v1.34.11+rke2r1' }), ours({ target: NEW }), 'v1.34.11+rke2r1'],
+};
+
+async function findingsIn({ metrics, target, ...scene }: Case) {
+  const source = sourceOf(sceneObjects(scene), { metrics });
+  return [...(await check(source)).findings, ...(await status(source, { target })).findings];
+}
+
+describe.each(Object.keys(SEVERITIES))('%s', (id) => {
+  const [failing, passing, words] = CASES[id];
+
+  test('is found', async () => {
+    const { cause, fix, paste } = (await findingsIn(failing)).find((finding) => finding.id === id) ?? {};
+    expect(`${cause} ${fix} ${paste}`).toContain(words);
+  });
+
+  test('is not found where it does not apply', async () => {
+    expect((await findingsIn(passing)).map((finding) => finding.id)).not.toContain(id);
+  });
+});
+
+test('sound hand-written Plans have no finding at all', async () => {
+  expect(await findingsIn(handWritten(undefined, db()))).toEqual([]);
+});
+
+test.each(APPS)('the app %s checks clean on a healthy cluster that has never seen it', async (app) => {
+  const nodes = [...servers(3), ...agents(2), ...['canary', 'storage'].map((tier) => ({ name: tier, role: 'agent' as const, labels: { tier } }))];
+  expect(await check(sourceOf(nodes.flatMap(nodeObjects)), parseYaml(runApp(app)))).toMatchObject({ ok: true, findings: [] });
+});
+
+test('other Plans are listed and not judged', async () => {
+  const patching = { ...object('Plan', 'os', 'system-upgrade', { spec: { version: 'bionic', upgrade: { image: 'ubuntu:18.04' } } }), apiVersion: 'upgrade.cattle.io/v1' };
+  expect(await check(sourceOf(sceneObjects(ours({ more: [patching] }))))).toMatchObject({ findings: [], otherPlans: ['system-upgrade/os'] });
+});
