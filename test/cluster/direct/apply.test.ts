@@ -1,12 +1,8 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { APPS, NEW, parseYaml, ROOT, runApp, synth } from '../../support/synth';
 import { withCluster, type Cluster } from '../harness/cluster';
-
-const UPSTREAM = join(ROOT, '../shared/upstream');
-const upstream = (file: string) => parseYaml(readFileSync(join(UPSTREAM, file), 'utf8'));
-// Upstream's files are not in the repository. CI has them, and must not pass without.
-const withUpstream = existsSync(UPSTREAM) || process.env.CI ? test : test.skip;
+import { upstream, withUpstream } from '../harness/upstream';
 
 const MODES = ['apply --validate=strict', 'apply --validate=strict --server-side'];
 const outputs = APPS.map((app) => parseYaml(runApp(app)));
