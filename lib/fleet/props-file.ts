@@ -1,7 +1,7 @@
 import { isAlias, isMap, isScalar, isSeq, LineCounter, parseAllDocuments, visit, type Document, type Node, type Scalar } from 'yaml';
 import { isPlainObject } from '../constructs/props/combinators';
 import type { Fault } from '../constructs/props/faults';
-import { fileProblem, readText } from '../files/text';
+import { fileProblem, hiddenSpace, readText } from '../files/text';
 import type { FileFault } from './faults';
 
 /** Room for the largest `caBundle`. */
@@ -58,13 +58,15 @@ export class PropsFile {
   }
 
   private parse(text: string): Record<string, unknown> {
+    // A failed export leaves one too, and the cluster would lose its window without a word.
+    if (text.trim() === '') throw new Error('the file is empty: to set nothing, write {}');
     // The library's own check of keys is quadratic, and does not name the key.
     const documents = parseAllDocuments(text, { lineCounter: this.lines, merge: true, uniqueKeys: false, prettyErrors: false });
     // What follows the first error is mostly its echo.
     const [error] = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
     if (error) {
       const fix = error.code === 'TAB_AS_INDENT' ? 'indent with spaces' : 'correct the YAML';
-      this.faults.push({ file: this.file, line: this.lines.linePos(error.pos[0]).line, message: `${error.message}: ${fix}` });
+      this.faults.push({ file: this.file, ...(hiddenSpace(text) ?? { line: this.lines.linePos(error.pos[0]).line, message: `${error.message}: ${fix}` }) });
       return {};
     }
     const [document, second] = documents.filter(({ contents }) => !isBlank(contents));

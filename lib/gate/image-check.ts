@@ -1,16 +1,9 @@
 import { hasStatus, type Api } from '../kube/api';
 import { pods } from '../kube/resources';
-import type { Plan, Pod } from '../rules/model';
+import type { Plan } from '../rules/model';
 import { IMAGE_CHECK_LABEL } from '../rules/names';
 import { UNPRIVILEGED } from '../rules/security';
 import type { PodTask } from './task';
-
-/** A failed pod was refused or evicted by the kubelet. Each further try waits longer. */
-const RETRY_STEP_MS = 30_000;
-
-export function needsImageCheck(checks: readonly Pod[], now: number): boolean {
-  return checks.every(({ phase, createdAt }) => phase === 'Failed' && now - createdAt > RETRY_STEP_MS * checks.length);
-}
 
 /** Runs the upgrade image as a no-op on the node. The gate's pod owns it, so it goes when the Job does. */
 export async function startImageCheck(api: Api, task: PodTask, { spec }: Plan, attempt: number, imagePullPolicy: string): Promise<void> {

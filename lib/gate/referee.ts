@@ -1,9 +1,9 @@
 import type { LiveView } from '../kube/live-view';
 import { withoutClaim, withSettled, withSoaked, type Claim, type Ledger } from '../rules/ledger';
 import { isServer } from '../rules/roles';
-import { planNamed, type Rollout, type Task } from '../rules/rollout';
+import { planNamed, unfinishedNodes, type Rollout, type Task } from '../rules/rollout';
 import { quietNeededMs, whyNotBack, whyUnsettled } from '../rules/settling';
-import { owesSoak, soakTrouble, unfinishedNodes } from '../rules/soak';
+import { owesSoak, soakTrouble } from '../rules/soak';
 
 /** How long past `settle` an agent's gate leaves a claim to the verifying gates. */
 const TAKEOVER_MS = 15_000;
@@ -40,8 +40,9 @@ export class Referee {
     const ended: Claim[] = [];
     const messages: string[] = [];
 
-    for (const claim of rollout.ledger.claims.filter((open) => this.hasEnded(rollout, open))) {
-      const settled = rollout.claims.get(claim.node)?.state === 'current';
+    for (const claim of rollout.ledger.claims.filter((one) => this.hasEnded(rollout, one))) {
+      const open = rollout.claims.get(claim.node);
+      const settled = open?.claim === claim && open.state === 'current';
       ledger = settled ? withSettled(ledger, claim, rollout.now) : withoutClaim(ledger, claim);
       ended.push(claim);
       messages.push(settled ? `${claim.node} has settled.` : `The claim of ${claim.node} has lapsed.`);

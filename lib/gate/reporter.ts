@@ -5,26 +5,36 @@ import type { PodTask } from './task';
 
 /** A reason that passes sooner is in the log only: fifty gates would otherwise flood the API at each turn. */
 const EVENT_DELAY_MS = 1000;
+/** Events expire after an hour, and a hold can last for days. */
+const EVENT_REPEAT_MS = 1_800_000;
 
 /** Says what the gate is doing, in its log and as Events on its Plan. */
 export class Reporter {
   planUid?: string;
+  /** What a hold is said to hold. */
+  subject: string;
   private lastHold?: string;
   private pendingEvent?: NodeJS.Timeout;
 
-  constructor(private readonly api: Api, private readonly task: PodTask) {}
+  constructor(private readonly api: Api, private readonly task: PodTask) {
+    this.subject = task.node;
+  }
 
   log(message: string): void {
     console.log(`${new Date(this.api.now()).toISOString()} ${message}`);
   }
 
-  hold(subject: string, hold: Hold): void {
-    const message = describeHold(subject, hold);
+  hold(hold: Hold): undefined {
+    const message = describeHold(this.subject, hold);
     if (message === this.lastHold) return;
     this.lastHold = message;
     this.log(`[${hold.id}] ${message}`);
     clearTimeout(this.pendingEvent);
-    this.pendingEvent = setTimeout(() => void this.event(needsAPerson(hold) ? 'Warning' : 'Normal', 'Holding', message), EVENT_DELAY_MS);
+    const record = (): void => {
+      this.pendingEvent = setTimeout(record, EVENT_REPEAT_MS);
+      void this.event(needsAPerson(hold) ? 'Warning' : 'Normal', 'Holding', message);
+    };
+    this.pendingEvent = setTimeout(record, EVENT_DELAY_MS);
   }
 
   async announce(type: 'Normal' | 'Warning', reason: string, message: string): Promise<void> {

@@ -1,6 +1,6 @@
 import type { AnyObject, ClusterView, Controller, ControllerKind, DisruptionBudget, Job, Lease, Node, Pod, ResourceQuery, Selector } from '../rules/model';
 import { matches } from '../rules/selector';
-import { messageOf, url, type Api } from './api';
+import { hasStatus, messageOf, url, type Api } from './api';
 import { Informer } from './informer';
 import * as resources from './resources';
 import type { Resource } from './resources';
@@ -95,7 +95,11 @@ export class LiveView implements ClusterView {
     return this.watch(resources.chartJobs()).values();
   }
 
-  objects(query: ResourceQuery): readonly AnyObject[] {
-    return this.watch(resources.anyObjects(query)).values();
+  objects(query: ResourceQuery): readonly AnyObject[] | undefined {
+    const informer = this.watch(resources.anyObjects(query));
+    if (!hasStatus(informer.error, 404)) return informer.values();
+    // No such kind is an answer, not a failure to read.
+    this.missing.pop();
+    return undefined;
   }
 }

@@ -3,6 +3,7 @@ import type {
   Condition, Controller, CountOrPercent, DisruptionBudget, Job, Labels, Lease, Node, Plan, PlanSpec, Pod, PodTrouble, Selector, Taint,
 } from '../rules/model';
 import { CLAIM_ANNOTATION, IGNORE_ANNOTATION } from '../rules/names';
+import { CRASH_MEMORY_MS } from '../rules/workloads';
 
 export interface RawObject {
   readonly apiVersion?: string;
@@ -14,6 +15,7 @@ export interface RawObject {
     readonly resourceVersion?: string;
     readonly creationTimestamp?: string;
     readonly deletionTimestamp?: string;
+    readonly managedFields?: readonly { readonly time?: string }[];
     readonly labels?: Labels;
     readonly annotations?: Labels;
     readonly ownerReferences?: readonly { readonly kind: string; readonly name: string; readonly controller?: boolean }[];
@@ -25,7 +27,7 @@ type Raw<Spec, Status = unknown> = RawObject & { readonly spec?: Partial<Spec>; 
 interface ContainerState {
   readonly waiting?: { readonly reason?: string; readonly message?: string };
   readonly running?: { readonly startedAt?: string };
-  readonly terminated?: { readonly exitCode: number; readonly reason?: string; readonly message?: string; readonly finishedAt?: string };
+  readonly terminated?: { readonly exitCode: number; readonly reason?: string; readonly message?: string; readonly startedAt?: string; readonly finishedAt?: string };
 }
 
 interface ContainerStatus {
@@ -37,7 +39,7 @@ interface ContainerStatus {
 }
 
 type RawPod = Raw<
-  { nodeName: string; restartPolicy: string; volumes: { emptyDir?: unknown }[] },
+  { nodeName: string; restartPolicy: string; containers: { image?: string }[]; volumes: { emptyDir?: unknown }[] },
   { phase: string; reason: string; message: string; initContainerStatuses: ContainerStatus[]; containerStatuses: ContainerStatus[] }
 >;
 
@@ -85,7 +87,9 @@ export function toPod(raw: RawPod): Pod {
   const terminating = metadata.deletionTimestamp !== undefined;
   const crashes = containers
     .filter(({ restartCount = 0 }) => restartCount >= CRASH_LOOP_RESTARTS)
-    .map(({ lastState }) => timeOf(lastState?.terminated?.finishedAt));
+    .map(({ lastState }) => ({ from: timeOf(lastState?.terminated?.startedAt), to: timeOf(lastState?.terminated?.finishedAt) }))
+    // Reboots alone give a long-lived pod several restarts. A container that could not start has no start time.
+    .flatMap(({ from, to }) => (from === 0 || to - from < CRASH_MEMORY_MS ? [to] : []));
   // Ready turns False before the first container starts, and changes again only if the pod has been Ready since.
   const neverReady = readiness?.status !== 'True' && containers.every(({ restartCount, state }) => (
     !restartCount && (!state?.running || timeOf(readiness?.lastTransitionTime) <= timeOf(state.running.startedAt))
@@ -94,6 +98,7 @@ export function toPod(raw: RawPod): Pod {
     ...identity(raw),
     node: spec?.nodeName,
     owner: owner && { kind: owner.kind, name: owner.name },
+    image: spec?.containers?.[0]?.image,
     phase: status?.phase ?? 'Pending',
     createdAt: timeOf(metadata.creationTimestamp),
     ready: readiness?.status === 'True' && !terminating,
@@ -128,11 +133,12 @@ export function toController(raw: RawController): Controller {
 
 export function toDisruptionBudget(raw: Raw<Pick<DisruptionBudget, 'selector' | 'minAvailable' | 'maxUnavailable'>>): DisruptionBudget {
   const { selector, minAvailable, maxUnavailable } = raw.spec ?? {};
-  return { ...identity(raw), selector, minAvailable, maxUnavailable, ignored: isIgnored(raw) };
+  return { ...identity(raw), selector, minAvailable, maxUnavailable, owned: Boolean(raw.metadata.ownerReferences?.length), ignored: isIgnored(raw) };
 }
 
-export function toLease({ metadata, spec }: Raw<{ renewTime: string; leaseDurationSeconds: number }>): Lease {
-  return { name: metadata.name, expiresAt: timeOf(spec?.renewTime) + (spec?.leaseDurationSeconds ?? 0) * 1000 };
+/** `renewTime` is by the node's own clock, which may be slow; the time of the last write is by the API server's. */
+export function toLease({ metadata, spec }: Raw<{ renewTime: string }>): Lease {
+  return { name: metadata.name, renewedAt: Math.max(timeOf(spec?.renewTime), ...(metadata.managedFields ?? []).map(({ time }) => timeOf(time))) };
 }
 
 export function toJob(raw: Raw<unknown>): Job {

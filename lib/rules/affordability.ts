@@ -1,6 +1,6 @@
 import type { Budget, BudgetContext } from './budgets';
 import type { Hold } from './hold';
-import { qualified, type Pod } from './model';
+import { isControllerKind, qualified, type Pod } from './model';
 import { IGNORE_ANNOTATION } from './names';
 import { standing } from './version';
 import { someOf } from './wording';
@@ -12,14 +12,17 @@ export type Affordability =
   | { readonly kind: 'unavoidable'; readonly note: string }
   | { readonly kind: 'hold'; readonly hold: Hold };
 
-const exemption = ({ subject }: Budget): string => `add '${qualified(subject)}' to gate.ignore, or annotate it ${IGNORE_ANNOTATION}=true`;
+function exemption({ type, subject }: Budget): string {
+  const annotated = type === 'pdb' || isControllerKind(subject.kind) ? 'it' : 'its pods';
+  return `add '${qualified(subject)}' to gate.ignore, or annotate ${annotated} ${IGNORE_ANNOTATION}=true`;
+}
 
 const whereIs = (pod: Pod): string => (pod.node ? `${pod.name} on ${pod.node}` : `${pod.name} to be scheduled`);
 
 function refusal(budget: Budget, node: string, podsHere: number): Hold | undefined {
   const label = workloadLabel(budget.subject);
   if (budget.forbids) {
-    return { id: 'budget-forbids', reason: `${label} has maxUnavailable: 0.`, remedy: `Waiting for its owner to allow a disruption. To go anyway, ${exemption(budget)}.` };
+    return { id: 'budget-forbids', reason: `${label} ${budget.forbids}.`, remedy: `Waiting for its owner to allow a disruption. To go anyway, ${exemption(budget)}.` };
   }
   if (budget.type === 'members' && budget.desired >= 3 && podsHere * 2 > budget.desired) {
     return {
@@ -38,7 +41,10 @@ export function affordability(budget: Budget, node: string, { view, claims }: Bu
   // A pod's status stays Ready while its kubelet is away, so its node has to vouch for it.
   const down = elsewhere.filter((pod) => !pod.ready || claims.has(pod.node ?? '') || !view.node(pod.node ?? '')?.ready);
   const up = elsewhere.length - down.length;
-  if (up >= needs && !budget.forbids) return { kind: 'within' };
+  if (up >= needs && !budget.forbids) {
+    const sole = budget.type !== 'pdb' && desired === 1 && up === 0;
+    return sole ? { kind: 'unavoidable', note: `${workloadLabel(budget.subject)} has one replica, and it is on this node.` } : { kind: 'within' };
+  }
 
   const refused = view.nodes().length > 1 ? refusal(budget, node, here.length) : undefined;
   if (refused) return { kind: 'hold', hold: refused };
@@ -53,10 +59,13 @@ export function affordability(budget: Budget, node: string, { view, claims }: Bu
   return { kind: 'hold', hold: { id: 'budget', reason: outcome, remedy: `Waiting for ${awaited}.${ours ? '' : ` To go anyway, ${exemption(budget)}.`}` } };
 }
 
-/** How many turns the node's slowest workload still needs. The longest chain should start first. */
-export function turnsLeft(budgets: readonly Budget[], version: string, { view }: BudgetContext): number {
-  return Math.max(1, ...budgets.map(({ pods, desired, needs }) => {
-    const toRestart = pods.filter((pod) => standing(view.node(pod.node ?? '')?.kubeletVersion ?? version, version) === 'behind');
-    return Math.ceil(toRestart.length / Math.max(1, desired - needs));
-  }));
+/** Nodes that have yet to restart and share a budget with this one, each by the share of it that it takes. The most entangled should go first. */
+export function membersLeft(budgets: readonly Budget[], version: string, { view }: BudgetContext): number {
+  const shares = new Map<string, number>();
+  for (const { pods, desired, needs } of budgets) {
+    for (const { node = '' } of pods) {
+      if (standing(view.node(node)?.kubeletVersion ?? version, version) === 'behind') shares.set(node, Math.max(shares.get(node) ?? 0, 1 / Math.max(1, desired - needs)));
+    }
+  }
+  return [...shares.values()].reduce((sum, share) => sum + share, 0);
 }

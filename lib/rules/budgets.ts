@@ -1,5 +1,5 @@
 import { scaled } from './amounts';
-import { isLive, qualified, type ClusterView, type DisruptionBudget, type Pod } from './model';
+import { isFinished, isLive, qualified, type ClusterView, type DisruptionBudget, type Pod } from './model';
 import type { OpenClaim } from './rollout';
 import { matches } from './selector';
 import { groupByWorkload, hasNoBudget, isExempt, isListed, readWorkload, workloadLabel, type Workload, type WorkloadRef } from './workloads';
@@ -22,8 +22,8 @@ export interface Budget {
   readonly needs: number;
   /** Replicas that were missing before the rollout began, and still are. */
   readonly excused: number;
-  /** A PDB that says `maxUnavailable: 0` in so many words. */
-  readonly forbids: boolean;
+  /** Set if a PDB means to allow no disruption: how it says so. */
+  readonly forbids?: string;
 }
 
 export function currentShortfalls(view: ClusterView): Record<string, number> {
@@ -37,26 +37,33 @@ function sizeOf(workload: Workload, { claims }: BudgetContext): number {
   return Math.max(workload.desired, ...remembered.map(({ desired }) => desired));
 }
 
+function prohibition({ maxUnavailable, owned }: DisruptionBudget, needs: number, desired: number): string | undefined {
+  if (maxUnavailable === 0 || maxUnavailable === '0%') return 'has maxUnavailable: 0';
+  // The other way in which an operator says that its members are recovering, although they are Ready.
+  return owned && desired > 1 && needs >= desired ? `is set by its operator to need all ${desired} pods` : undefined;
+}
+
 export function pdbBudget(pdb: DisruptionBudget, context: BudgetContext): Budget {
   const { view } = context;
-  const pods = view.podsIn(pdb.namespace, pdb.selector).filter(isLive);
+  const selected = view.podsIn(pdb.namespace, pdb.selector).filter((pod) => !isFinished(pod));
+  const pods = selected.filter(isLive);
   let desired = pods.filter((pod) => !pod.owner || hasNoBudget(pod)).length;
-  for (const group of groupByWorkload(pods.filter((pod) => !hasNoBudget(pod)))) {
+  for (const group of groupByWorkload(selected.filter((pod) => !hasNoBudget(pod)))) {
     const workload = readWorkload(view, group.ref);
-    const uncovered = workload.pods.length - group.pods.length;
+    const uncovered = workload.pods.length - group.pods.filter(isLive).length;
     desired += Math.max(0, sizeOf(workload, context) - Math.max(0, uncovered));
   }
   const { minAvailable = 0, maxUnavailable } = pdb;
   const needs = maxUnavailable === undefined ? scaled(minAvailable, desired, Math.ceil) : desired - scaled(maxUnavailable, desired, Math.ceil);
   const subject = { kind: 'PodDisruptionBudget', namespace: pdb.namespace, name: pdb.name };
-  return { type: 'pdb', subject, pods, desired, needs, excused: 0, forbids: maxUnavailable === 0 || maxUnavailable === '0%' };
+  return { type: 'pdb', subject, pods, desired, needs, excused: 0, forbids: prohibition(pdb, needs, desired) };
 }
 
 /** The budget that a workload has without asking for one. */
 function impliedBudget(workload: Workload, pdbs: ReadonlyMap<DisruptionBudget, Budget>, context: BudgetContext): Budget | undefined {
   const { pods, controller } = workload;
   const desired = sizeOf(workload, context);
-  const common = { subject: workload, pods, desired, excused: 0, forbids: false };
+  const common = { subject: workload, pods, desired, excused: 0 };
   const overAll = [...pdbs].filter(([pdb]) => pdb.namespace === workload.namespace && pods.every((pod) => matches(pdb.selector, pod.labels)));
   if (workload.kind !== 'Deployment' && workload.kind !== 'ReplicaSet') {
     const allowed = Math.max(1, ...overAll.map(([, budget]) => budget.desired - budget.needs));

@@ -1,4 +1,4 @@
-import { affordability, turnsLeft } from './affordability';
+import { affordability, membersLeft } from './affordability';
 import { budgetsOn, currentShortfalls, type Budget, type BudgetContext } from './budgets';
 import type { Hold } from './hold';
 import { imageHold } from './image-check';
@@ -9,7 +9,7 @@ import { unmetPrecondition } from './preconditions';
 import { versionRefusal } from './refusals';
 import { runsEtcd } from './roles';
 import { othersUnderWay, planNamed, stillWants, type Rollout, type Stage, type Task } from './rollout';
-import { jobIsRunning, takeBaseline } from './settling';
+import { hasOurCordon, jobIsRunning, takeBaseline } from './settling';
 import { unreadyOn } from './soak';
 import { cordons } from './stages';
 import { chartsHold, earlierStageHold, haltHold, otherServersHold, pauseHold, roomHold, windowHold } from './turn';
@@ -23,7 +23,7 @@ export interface Admission {
   readonly ledger: Ledger;
   /** Budgets that the node exceeds because no waiting could satisfy them. */
   readonly notes: readonly string[];
-  readonly turnsLeft: number;
+  readonly membersLeft: number;
 }
 
 export type Decision =
@@ -42,10 +42,11 @@ export function assignment(rollout: Rollout, task: Task): { readonly plan: Plan;
   return plan && node && stillWants(plan, node, task) && node.labels[planLabel(task.plan)] !== task.hash ? { plan, node } : undefined;
 }
 
-/** Whether the node is left under the cordon of a Job that was for another target and has ended. */
+/** Whether the node is left under the cordon of a Job that has ended, and that no retry will lift. */
 export function hasStaleCordon(rollout: Rollout, node: string): boolean {
   const open = rollout.claims.get(node);
-  return open?.state === 'superseded' && open.claim.cordon && open.node.cordoned && !jobIsRunning(rollout, open);
+  if (!open || !hasOurCordon(open)) return false;
+  return standing(open.node.kubeletVersion, open.claim.version) === 'past' || (open.state === 'superseded' && !jobIsRunning(rollout, open));
 }
 
 function ownNodeHold(rollout: Rollout, node: Node): Hold | undefined {
@@ -53,8 +54,8 @@ function ownNodeHold(rollout: Rollout, node: Node): Hold | undefined {
   if (open && jobIsRunning(rollout, open)) {
     return { id: 'previous-job', reason: `its Job for ${asRelease(open.claim.version)} is still running.`, remedy: 'Waiting for it to end.' };
   }
-  if (node.cordoned && !open?.claim.cordon) {
-    return { id: 'cordoned', reason: 'someone else has cordoned it, and SUC would lift that cordon.', remedy: `When it may go: kubectl uncordon ${node.name}` };
+  if (node.cordoned && !(open && hasOurCordon(open))) {
+    return { id: 'cordoned', reason: "it has a cordon that is not this rollout's, and SUC would lift it.", remedy: `When it may go: kubectl uncordon ${node.name}` };
   }
   return undefined;
 }
@@ -105,7 +106,7 @@ function admitWithin(budgets: readonly Budget[], context: BudgetContext, rollout
     shortfalls: progress.shortfalls ?? (mayRecordShortfalls(rollout) ? context.shortfalls : undefined),
     unreadyBefore: [...new Set([...progress.unreadyBefore, ...(soaks ? unreadyOn(rollout, node) : [])])],
   });
-  return { verdict: 'admit', claim, ledger, notes: exceeded.map(({ note }) => note), turnsLeft: turnsLeft(budgets, task.version, context) };
+  return { verdict: 'admit', claim, ledger, notes: exceeded.map(({ note }) => note), membersLeft: membersLeft(budgets, task.version, context) };
 }
 
 /** While a node is under way, what a Deployment lacks may be our doing. */

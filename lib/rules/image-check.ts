@@ -9,6 +9,13 @@ export function imageChecksOf(view: ClusterView, task: Task): Pod[] {
   return view.podsOn(task.node).filter((pod) => IMAGE_CHECK_LABEL in pod.labels && pod.owner?.name === task.pod);
 }
 
+/** A failed pod was refused or evicted by the kubelet. Each further try waits longer. */
+const RETRY_STEP_MS = 30_000;
+
+export function needsImageCheck(checks: readonly Pod[], now: number): boolean {
+  return checks.every(({ phase, createdAt }) => phase === 'Failed' && now - createdAt > RETRY_STEP_MS * checks.length);
+}
+
 export const cannotPull = (pod: Pod): boolean => /ImagePull|ErrImage|InvalidImageName/.test(pod.trouble?.reason ?? '');
 
 export function imageHold(view: ClusterView, task: Task): Hold | undefined {

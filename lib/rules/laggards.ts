@@ -6,9 +6,11 @@ import type { Rollout } from './rollout';
 import { whyNotBack } from './settling';
 import { namesOf } from './wording';
 
+export const leaveOut = ({ name }: Node): string => `or leave it out with: kubectl label node ${name} ${OPT_OUT_LABEL}=disabled --overwrite`;
+
 /** What to do about a node that is not coming back by itself. */
 export function remedyFor({ stages }: Pick<Rollout, 'stages'>, broken: Node): string {
-  if (!isServer(broken)) return `Repair ${broken.name}, or leave it out with: kubectl label node ${broken.name} ${OPT_OUT_LABEL}=disabled --overwrite`;
+  if (!isServer(broken)) return `Repair ${broken.name}, ${leaveOut(broken)}`;
   const repair = `Repair ${broken.name}, or if it is gone for good: kubectl delete node ${broken.name}`;
   const stage = stages.find(({ nodes }) => nodes.includes(broken));
   const others = namesOf(stage?.nodes.filter((node) => node !== broken) ?? []);

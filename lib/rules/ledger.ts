@@ -76,7 +76,7 @@ export function withSoaked(ledger: Ledger, version: string, plan: string): Ledge
 
 type Shape = Readonly<Record<string, string>>;
 const OWNER_SHAPE: Shape = { kind: 'string', namespace: 'string', name: 'string', readyHere: 'number', ready: 'number', desired: 'number' };
-const CLAIM_SHAPE: Shape = { node: 'string', uid: 'string', plan: 'string', hash: 'string', version: 'string', at: 'number', cordon: 'boolean', alone: 'boolean', owners: 'array' };
+const CLAIM_SHAPE: Shape = { format: 'number', node: 'string', uid: 'string', plan: 'string', hash: 'string', version: 'string', at: 'number', cordon: 'boolean', alone: 'boolean', owners: 'array' };
 const PROGRESS_SHAPE: Shape = { version: 'string', settledAt: 'object', soaked: 'array', unreadyBefore: 'array' };
 
 const typeName = (value: unknown): string => (Array.isArray(value) ? 'array' : value === null ? 'null' : typeof value);

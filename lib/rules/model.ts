@@ -67,6 +67,8 @@ export interface Pod {
   readonly labels: Labels;
   readonly node?: string;
   readonly owner?: Owner;
+  /** Of its first container. */
+  readonly image?: string;
   readonly phase: string;
   readonly createdAt: number;
   /** False once it is being deleted, whatever its condition says. */
@@ -76,7 +78,7 @@ export interface Pod {
   readonly runsOnce: boolean;
   /** It has been neither Ready nor restarted since it was created. */
   readonly starting: boolean;
-  /** Set once a container has restarted several times. */
+  /** Set once a container has restarted several times, the last time soon after it started. */
   readonly lastCrashAt?: number;
   readonly ignored: boolean;
   readonly usesEmptyDir: boolean;
@@ -84,8 +86,11 @@ export interface Pod {
   readonly trouble?: PodTrouble;
 }
 
-export const CONTROLLER_KINDS = ['Deployment', 'StatefulSet', 'ReplicaSet', 'DaemonSet'] as const;
+const CONTROLLER_KINDS = ['Deployment', 'StatefulSet', 'ReplicaSet', 'DaemonSet'] as const;
 export type ControllerKind = (typeof CONTROLLER_KINDS)[number];
+
+/** Any other owner is an operator's, of which only the pods can be read. */
+export const isControllerKind = (kind: string): kind is ControllerKind => CONTROLLER_KINDS.some((known) => known === kind);
 
 export interface Controller {
   readonly namespace: string;
@@ -104,12 +109,14 @@ export interface DisruptionBudget {
   readonly selector?: Selector;
   readonly minAvailable?: CountOrPercent;
   readonly maxUnavailable?: CountOrPercent;
+  /** An operator maintains it. */
+  readonly owned: boolean;
   readonly ignored: boolean;
 }
 
 export interface Lease {
   readonly name: string;
-  readonly expiresAt: number;
+  readonly renewedAt: number;
 }
 
 export interface Job {
@@ -187,7 +194,8 @@ export interface ClusterView {
   budgetsCovering(pod: Pod): readonly DisruptionBudget[];
   lease(node: string): Lease | undefined;
   chartJobs(): readonly Job[];
-  objects(query: ResourceQuery): readonly AnyObject[];
+  /** Undefined if the cluster has no such kind. */
+  objects(query: ResourceQuery): readonly AnyObject[] | undefined;
 }
 
 export const isFinished = (pod: Pod): boolean => pod.phase === 'Succeeded' || pod.phase === 'Failed';

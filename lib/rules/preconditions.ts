@@ -18,8 +18,9 @@ function shortcoming(object: AnyObject, { condition, field, where }: Preconditio
 }
 
 export function unmetPrecondition(view: ClusterView, precondition: Precondition): Hold | undefined {
-  const { kind, namespace, name, selector, allowNone } = precondition;
+  const { apiVersion, kind, plural, namespace, name, selector, allowNone } = precondition;
   const objects = view.objects(precondition);
+  if (!objects) return { id: 'wait-for', reason: `gate.waitFor names ${plural} in ${apiVersion}, which this cluster does not have.`, remedy: 'Install it, or correct gate.waitFor.' };
   if (objects.length === 0 && !allowNone) {
     const sought = [kind, name && `named ${name}`, selector && `with ${formatSelector(selector)}`, namespace && `in ${namespace}`].filter(Boolean).join(' ');
     return { id: 'wait-for', reason: `gate.waitFor finds no ${sought}.`, remedy: 'Create it, or correct gate.waitFor.' };

@@ -2,6 +2,7 @@ import type { Claim, Ledger } from './ledger';
 import type { ClusterView, Node, Plan } from './model';
 import type { Settings, StageSettings } from './settings';
 import { covers, targetOf } from './stages';
+import { standing } from './version';
 
 /** Everything that a decision depends on. */
 export interface Observed {
@@ -66,6 +67,10 @@ export function survey(observed: Observed): Rollout {
     claims.set(node.name, { claim, node, state, overdue: now - claim.at > settings.timeoutMs });
   }
   return { ...observed, stages, claims };
+}
+
+export function unfinishedNodes({ claims }: Rollout, stage: Stage, version: string): Node[] {
+  return stage.nodes.filter((node) => claims.has(node.name) || standing(node.kubeletVersion, version) === 'behind');
 }
 
 /** Other nodes that use up the rollout's room. Leaving the rollout, or a new target after a halt, gives it back. */

@@ -1,9 +1,8 @@
 import type { OwnerBaseline } from './ledger';
-import { isFinished, type Node, type Pod } from './model';
+import { isControllerKind, isFinished, type Node, type Pod } from './model';
 import { planLabel } from './names';
-import { isServer } from './roles';
+import { nodeTrouble } from './node-health';
 import type { OpenClaim, Rollout } from './rollout';
-import { serverTrouble } from './servers';
 import { asRelease, standing } from './version';
 import { belongsTo, groupByWorkload, hasNoBudget, isExempt, isListed, isSteady, readWorkload, workloadLabel, type Workload } from './workloads';
 
@@ -40,7 +39,9 @@ function ownerTrouble(rollout: Rollout, node: Node, before: OwnerBaseline): stri
   }
   const workload = readWorkload(view, before);
   const ready = readyCount(workload, node, rollout, (pod) => pod.ready);
-  const back = ready >= before.ready || workload.desired - ready <= before.desired - before.ready;
+  // An operator's member that is gone may have been evicted, not scaled away.
+  const desired = isControllerKind(before.kind) || workload.desired === 0 ? workload.desired : Math.max(workload.desired, before.desired);
+  const back = ready >= before.ready || desired - ready <= before.desired - before.ready;
   const exempt = workload.controller?.ignored === true || workload.pods.some((pod) => pod.ignored);
   return back || exempt ? undefined : `is waiting for ${workloadLabel(before)}, which has ${ready} ready and had ${before.ready}`;
 }
@@ -48,6 +49,9 @@ function ownerTrouble(rollout: Rollout, node: Node, before: OwnerBaseline): stri
 export function jobIsRunning({ view }: Rollout, { claim }: OpenClaim): boolean {
   return view.podsOn(claim.node).some((pod) => pod.labels[planLabel(claim.plan)] === claim.hash && !isFinished(pod));
 }
+
+/** SUC labels the node as it lifts the Job's cordon, so a cordon after that is someone else's. */
+export const hasOurCordon = ({ node, claim }: OpenClaim): boolean => claim.cordon && node.cordoned && node.labels[planLabel(claim.plan)] !== claim.hash;
 
 const hasRestarted = ({ node, claim }: OpenClaim): boolean => standing(node.kubeletVersion, claim.version) !== 'behind';
 
@@ -63,7 +67,7 @@ export function whyNotBack(open: OpenClaim): string | undefined {
 /** What the claimed node is still short of, phrased to follow its name. Undefined once only time is missing. */
 export function whyUnsettled(rollout: Rollout, open: OpenClaim): string | undefined {
   const { node, claim, state, overdue } = open;
-  const trouble = whyNotBack(open) ?? (isServer(node) ? serverTrouble(rollout, node) : undefined);
+  const trouble = whyNotBack(open) ?? nodeTrouble(rollout, node);
   if (trouble) return trouble;
   if (!hasRestarted(open) && jobIsRunning(rollout, open)) return `still has a Job for ${asRelease(claim.version)}`;
   if (state === 'left' || (state === 'superseded' && overdue)) return undefined;

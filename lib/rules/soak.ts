@@ -2,7 +2,6 @@ import { progressTowards } from './ledger';
 import { isLive, qualified, type Node, type Pod } from './model';
 import { IMAGE_CHECK_LABEL } from './names';
 import type { Rollout, Stage } from './rollout';
-import { standing } from './version';
 import { isExempt, isSteady, workloadLabel, workloadRefOf } from './workloads';
 
 /** Deployments and autoscalers start pods all day; only one that stays unready says something about its node. */
@@ -22,10 +21,6 @@ const isStartingUp = (pod: Pod, now: number): boolean => pod.starting && now - p
 /** Workloads on the node that are unready before it restarts. */
 export function unreadyOn(rollout: Rollout, node: Node): string[] {
   return lastingPodsOn(rollout, node).filter((pod) => !isSteady(pod, rollout.now) && !isStartingUp(pod, rollout.now)).map(unreadyLabel);
-}
-
-export function unfinishedNodes({ claims }: Rollout, stage: Stage, version: string): Node[] {
-  return stage.nodes.filter((node) => claims.has(node.name) || standing(node.kubeletVersion, version) === 'behind');
 }
 
 export function owesSoak(rollout: Rollout, stage: Stage, version: string): boolean {

@@ -1,14 +1,14 @@
 import { formatDuration, scaled } from './amounts';
 import type { Hold } from './hold';
-import { awaiting, remedyFor } from './laggards';
+import { awaiting, leaveOut, remedyFor } from './laggards';
 import { progressTowards } from './ledger';
 import type { Node } from './model';
-import { PAUSE_CONFIG_MAP, ZONE_LABEL } from './names';
+import { PAUSE_CONFIG_MAP, SUC_LABEL, ZONE_LABEL } from './names';
+import { nodeTrouble } from './node-health';
 import { isServer } from './roles';
-import { othersUnderWay, type OpenClaim, type Rollout, type Stage } from './rollout';
-import { serverTrouble } from './servers';
-import { whyNotBack, whyUnsettled } from './settling';
-import { owesSoak, soakTrouble, unfinishedNodes } from './soak';
+import { othersUnderWay, unfinishedNodes, type OpenClaim, type Rollout, type Stage } from './rollout';
+import { hasOurCordon, whyNotBack, whyUnsettled } from './settling';
+import { owesSoak, soakTrouble } from './soak';
 import { counted, namesOf, someOf } from './wording';
 import { formatOpening, nextOpening } from './window';
 
@@ -29,16 +29,23 @@ export function windowHold({ settings, now }: Rollout): Hold | undefined {
   return { id: 'window', reason: 'the maintenance window is closed.', remedy };
 }
 
+function haltRemedy(rollout: Rollout, open: OpenClaim): string {
+  const { node, claim } = open;
+  if (nodeTrouble(rollout, node)) return remedyFor(rollout, node);
+  if (!whyNotBack(open)) return 'Repair that workload, or add it to gate.ignore.';
+  if (node.cordoned && !hasOurCordon(open)) return `That cordon is not the rollout's. When it may be lifted: kubectl uncordon ${node.name}`;
+  // The node is healthy, so a drain is stuck or RKE2 did not restart.
+  const logs = `See what its Job did: kubectl -n ${rollout.namespace} logs -l ${SUC_LABEL.node}=${node.name},${SUC_LABEL.plan}=${claim.plan} --all-containers --ignore-errors`;
+  return isServer(node) ? logs : `${logs} ; ${leaveOut(node)}`;
+}
+
 export function haltedBy(rollout: Rollout, open: OpenClaim): Hold | undefined {
   if (open.state !== 'current' || !open.overdue) return undefined;
   const trouble = whyUnsettled(rollout, open);
   if (!trouble) return undefined;
   const timeout = formatDuration(rollout.settings.timeoutMs);
-  const remedy = whyNotBack(open) || serverHasTrouble(rollout, open.node) ? remedyFor(rollout, open.node) : 'Repair that workload, or add it to gate.ignore.';
-  return { id: 'halted', reason: `the rollout is halted: ${open.node.name} was admitted over ${timeout} ago and ${trouble}.`, remedy };
+  return { id: 'halted', reason: `the rollout is halted: ${open.node.name} was admitted over ${timeout} ago and ${trouble}.`, remedy: haltRemedy(rollout, open) };
 }
-
-const serverHasTrouble = (rollout: Rollout, node: Node): boolean => isServer(node) && serverTrouble(rollout, node) !== undefined;
 
 export function haltHold(rollout: Rollout, except?: Node): Hold | undefined {
   for (const open of rollout.claims.values()) {
@@ -73,7 +80,7 @@ export function earlierStageHold(rollout: Rollout, stage: Stage, version: string
 export function otherServersHold(rollout: Rollout, node: Node): Hold | undefined {
   if (!isServer(node)) return undefined;
   for (const other of rollout.view.nodes().filter((server) => server !== node && isServer(server))) {
-    const trouble = serverTrouble(rollout, other);
+    const trouble = nodeTrouble(rollout, other);
     if (trouble) return { id: 'server-unhealthy', reason: `the server ${other.name} ${trouble}.`, remedy: remedyFor(rollout, other) };
   }
   return undefined;

@@ -1,4 +1,5 @@
-import { isLive, qualified, type ClusterView, type Controller, type Pod } from './model';
+import { isControllerKind, isFinished, isLive, qualified, type ClusterView, type Controller, type Pod } from './model';
+import { SUC_LABEL } from './names';
 
 export interface WorkloadRef {
   readonly kind: string;
@@ -28,14 +29,15 @@ export function belongsTo(pod: Pod, workload: WorkloadRef): boolean {
   return ref?.name === workload.name && ref.kind === workload.kind && ref.namespace === workload.namespace;
 }
 
-/** DaemonSet, Job and static pods go down with their node by design. */
-export const hasNoBudget = ({ owner }: Pod): boolean => owner?.kind === 'DaemonSet' || owner?.kind === 'Job' || owner?.kind === 'Node';
+/** DaemonSet, Job and static pods go down with their node by design, and so does SUC's own. */
+export const hasNoBudget = ({ owner, labels }: Pod): boolean => ['DaemonSet', 'Job', 'Node'].includes(owner?.kind ?? '') || SUC_LABEL.controller in labels;
 
 export function readWorkload(view: ClusterView, ref: WorkloadRef): Workload {
   const { kind, namespace, name } = ref;
-  const controller = kind === 'Deployment' || kind === 'StatefulSet' || kind === 'ReplicaSet' ? view.controller(kind, namespace, name) : undefined;
-  const pods = view.podsIn(namespace, controller?.selector).filter((pod) => isLive(pod) && belongsTo(pod, ref));
-  return { kind, namespace, name, controller, pods, desired: controller?.desired ?? pods.length };
+  const controller = isControllerKind(kind) ? view.controller(kind, namespace, name) : undefined;
+  // A member on a dead node is Terminating for as long as the node is away, and is still wanted.
+  const members = view.podsIn(namespace, controller?.selector).filter((pod) => !isFinished(pod) && belongsTo(pod, ref));
+  return { kind, namespace, name, controller, pods: members.filter(isLive), desired: controller?.desired ?? members.length };
 }
 
 /** The pods that have an owner, by workload. */
@@ -59,13 +61,11 @@ export function isListed(ignore: readonly string[], object: { readonly namespace
 export function isExempt(view: ClusterView, ignore: readonly string[], pod: Pod): boolean {
   const ref = workloadRefOf(pod);
   if (pod.ignored || isListed(ignore, ref ?? pod)) return true;
-  const kind = ref?.kind;
-  const annotatable = kind === 'Deployment' || kind === 'StatefulSet' || kind === 'ReplicaSet' || kind === 'DaemonSet';
-  return ref !== undefined && annotatable && view.controller(kind, ref.namespace, ref.name)?.ignored === true;
+  return ref !== undefined && isControllerKind(ref.kind) && view.controller(ref.kind, ref.namespace, ref.name)?.ignored === true;
 }
 
 /** Past the kubelet's longest back-off, a container that has not crashed again has recovered. */
-const CRASH_MEMORY_MS = 600_000;
+export const CRASH_MEMORY_MS = 600_000;
 
 /** A crash-looping pod is Ready now and then, and nothing should wait for it to be so again. */
 export const isSteady = (pod: Pod, now: number): boolean => pod.ready && now - (pod.lastCrashAt ?? -Infinity) > CRASH_MEMORY_MS;

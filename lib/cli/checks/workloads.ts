@@ -28,8 +28,6 @@ function* budgetFindings(node: Node, plan: Plan, context: BudgetContext): Iterab
       if (id === 'budget' && budget.pods.some((pod) => context.claims.has(pod.node ?? ''))) continue;
       const outcome = isGated(plan) ? `The gate would hold ${node.name}` : `${plan.name} would restart ${node.name} regardless`;
       yield [label, finding(id === 'budget' ? 'workload-holds' : 'workload-blocks', `${outcome}: ${reason}`, isGated(plan) ? remedy : 'Mend or spread it first.')];
-    } else if (budget.desired === 1) {
-      yield [label, finding('workload-goes-down', `${label} has one replica, which is unready while ${node.name} restarts.`, 'Add a replica, if a short outage matters.')];
     }
   }
 }

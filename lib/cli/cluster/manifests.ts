@@ -2,7 +2,7 @@ import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import * as yaml from 'js-yaml';
-import { decode, fileProblem, readText } from '../../files/text';
+import { decode, fileProblem, hiddenSpace, readText } from '../../files/text';
 import type { RawObject } from '../../kube/shapes';
 import { CannotRun } from '../cannot-run';
 
@@ -58,8 +58,9 @@ function filesAt(path: string): string[] {
 
 function explain(path: string, error: unknown): CannotRun {
   const name = path === '-' ? 'standard input' : path;
-  if (error instanceof yaml.YAMLException) return new CannotRun(`${name}:${error.mark.line + 1}: ${error.reason}`);
-  return new CannotRun(`${name}: ${fileProblem(error)}`);
+  if (!(error instanceof yaml.YAMLException)) return new CannotRun(`${name}: ${fileProblem(error)}`);
+  const { line, message } = hiddenSpace(error.mark.buffer) ?? { line: error.mark.line + 1, message: error.reason };
+  return new CannotRun(`${name}:${line}: ${message}`);
 }
 
 /** The objects in files, in the files under a folder, or with `-` on standard input. */

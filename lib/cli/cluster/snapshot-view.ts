@@ -77,7 +77,7 @@ export class SnapshotView implements ClusterView {
     return this.snapshot.chartJobs;
   }
 
-  objects(query: ResourceQuery): readonly AnyObject[] {
-    return this.snapshot.awaited.get(JSON.stringify(query)) ?? [];
+  objects(query: ResourceQuery): readonly AnyObject[] | undefined {
+    return this.snapshot.awaited.get(JSON.stringify(query));
   }
 }

@@ -5,14 +5,14 @@ import { SETTINGS_KEY } from '../../rules/names';
 import { matches } from '../../rules/selector';
 import { parseSettings, type Precondition } from '../../rules/settings';
 import { collect, COLLECTIONS, type Collection, type CollectionName, type Collections } from './collections';
-import type { Source } from './sources';
+import { NO_SUCH_KIND, type Source } from './sources';
 
 export interface Snapshot extends Collections {
   readonly now: number;
   /** What could not be read, and why. Such a collection is empty. */
   readonly unread: ReadonlyMap<CollectionName, string>;
-  /** The objects that `gate.waitFor` names, by `JSON.stringify` of the entry. */
-  readonly awaited: ReadonlyMap<string, readonly AnyObject[]>;
+  /** The objects that `gate.waitFor` names, by `JSON.stringify` of the entry. Undefined for a kind that the cluster lacks. */
+  readonly awaited: ReadonlyMap<string, readonly AnyObject[] | undefined>;
 }
 
 const ALL = Object.keys(COLLECTIONS) as CollectionName[];
@@ -22,7 +22,7 @@ export async function takeSnapshot(source: Source, wanted: readonly CollectionNa
   const results = await Promise.all(ALL.map(async (name) => (wanted.includes(name) ? source.read<unknown>(COLLECTIONS[name]) : [])));
   const collections = Object.fromEntries(ALL.map((name, index) => {
     const result = results[index] ?? [];
-    if ('unavailable' in result) unread.set(name, result.unavailable);
+    if ('unavailable' in result && result !== NO_SUCH_KIND) unread.set(name, result.unavailable);
     return [name, 'unavailable' in result ? [] : result];
   })) as unknown as Collections;
   return { ...collections, now: source.now(), unread, awaited: new Map() };
@@ -36,10 +36,11 @@ function awaitedCollection(entry: Precondition): Collection<AnyObject> {
 }
 
 export async function withAwaited(snapshot: Snapshot, source: Source): Promise<Snapshot> {
-  const awaited = new Map<string, readonly AnyObject[]>();
+  const awaited = new Map<string, readonly AnyObject[] | undefined>();
   for (const entry of snapshot.settings.flatMap(({ data }) => parseSettings(data[SETTINGS_KEY])?.waitFor ?? [])) {
     const objects = await source.read(awaitedCollection(entry));
     if (!('unavailable' in objects)) awaited.set(JSON.stringify(entry), objects);
+    else if (objects === NO_SUCH_KIND) awaited.set(JSON.stringify(entry), undefined);
   }
   return { ...snapshot, awaited };
 }

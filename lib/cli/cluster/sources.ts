@@ -12,6 +12,8 @@ export interface Unavailable {
   readonly unavailable: string;
 }
 
+export const NO_SUCH_KIND: Unavailable = { unavailable: 'no such kind' };
+
 /** Where a snapshot of a cluster comes from. */
 export interface Source {
   read<T>(collection: Collection<T>): Promise<readonly T[] | Unavailable>;
@@ -59,7 +61,7 @@ async function liveSource(flags: KubeconfigFlags, follow: boolean): Promise<Sour
     if (explain(error)) throw new CannotRun(`${server} does not accept this login; check the kubeconfig's user`);
   });
   return {
-    read: ({ resource }) => list(resource).catch((error) => (hasStatus(error, 404) ? [] : explain(error))),
+    read: ({ resource }) => list(resource).catch((error) => (hasStatus(error, 404) ? NO_SUCH_KIND : explain(error))),
     metrics: () => api.text('/metrics').catch((error) => ({ unavailable: hasStatus(error, 403) ? 'not permitted' : messageOf(error) })),
     now: () => api.now(),
   };

@@ -23,7 +23,7 @@ test('the example Application follows Git, and leaves what others may need when 
     ARGOCD_BINARY_NAME: name, ARGOCD_FAKE_IN_CLUSTER: 'true', ARGOCD_GPG_ENABLED: 'false', ARGOCD_PLUGINSOCKFILEPATH: cluster.folder, ARGOCD_ASK_PASS_SOCK: join(cluster.folder, 'ask.sock'),
   });
   startTool(cluster, 'redis-server', ['--bind', '127.0.0.1', '--port', String(redis), '--save', '']);
-  await argo('argocd-repo-server', ['--address=127.0.0.1', '--metrics-address=127.0.0.1', `--port=${repoServer}`, '--disable-tls']);
+  await argo('argocd-repo-server', ['--address=127.0.0.1', '--metrics-address=127.0.0.1', `--port=${repoServer}`, '--disable-tls', '--client-ca-path=']);
   await argo('argocd-application-controller', ['--namespace=argocd', `--repo-server=127.0.0.1:${repoServer}`, '--repo-server-plaintext']);
 
   const repository = await serveRepository(join(cluster.folder, 'repository'));

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { NEW, OLD } from '../../support/synth';
 import { withCluster, type Cluster } from '../harness/cluster';
@@ -22,6 +22,7 @@ test('the example Kustomizations follow Git, production after staging, with subs
   const address = async () => `127.0.0.1:${await freePort()}`;
   const listeners = async () => [`--metrics-addr=${await address()}`, `--health-addr=${await address()}`];
   const storage = await address();
+  mkdirSync(join(staging.folder, 'artifacts'));
   startTool(staging, 'source-controller', [...(await listeners()), `--storage-path=${join(staging.folder, 'artifacts')}`, `--storage-addr=${storage}`, `--storage-adv-addr=${storage}`]);
   startTool(staging, 'kustomize-controller', await listeners());
 

@@ -30,7 +30,7 @@ export class Kubelets implements MachineEvents, WorkloadHost, ProcessHost {
 
   async start(): Promise<void> {
     this.pods = await this.client.follow('/api/v1/pods', (pod, deleted) => void this.sync(pod, deleted).catch(() => undefined));
-    this.heartbeat = setInterval(() => this.machines.forEach((machine) => void machine.renewLease().catch(() => undefined)), 5000);
+    this.heartbeat = setInterval(() => this.machines.forEach((machine) => void machine.renewLease().catch(() => undefined)), 10_000);
   }
 
   async join(spec: NodeSpec, version: string): Promise<void> {

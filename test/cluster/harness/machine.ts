@@ -26,15 +26,13 @@ export class Machine {
 
   async register(): Promise<void> {
     const node = await this.client.post('/api/v1/nodes', nodeManifest(this.spec, this.version));
-    const components = componentsOf(this.spec);
-    if (components.length === 0) return;
     await this.client.post(LEASES, { metadata: { name: this.spec.name }, spec: { leaseDurationSeconds: 40 } });
     await this.renewLease();
-    for (const component of components) await this.client.post('/api/v1/namespaces/kube-system/pods', staticPodManifest(node, component));
+    for (const component of componentsOf(this.spec)) await this.client.post('/api/v1/namespaces/kube-system/pods', staticPodManifest(node, component));
   }
 
   async renewLease(): Promise<void> {
-    if (!this.up || componentsOf(this.spec).length === 0) return;
+    if (!this.up) return;
     await this.client.patch(`${LEASES}/${this.spec.name}`, { spec: { renewTime: new Date().toISOString().replace('Z', '000Z') } });
   }
 

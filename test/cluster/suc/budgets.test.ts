@@ -32,7 +32,7 @@ test("Rook's maxUnavailable: 0, two of three members on one node and an admin's 
   await cluster.until('the free nodes', () => cluster.observer.restarted.length === 2 && cluster.cordonedNow().length === 1);
   await cluster.gateSays(/Holding agent-1: PodDisruptionBudget default\/osd has maxUnavailable: 0/);
   await cluster.gateSays(new RegExp(`Holding ${crowded}: StatefulSet default/mongo has 2 of its 3 members`));
-  await cluster.gateSays(/Holding agent-4: someone else has cordoned it/);
+  await cluster.gateSays(/Holding agent-4: it has a cordon that is not this rollout's/);
   await expectNothingMoves(cluster);
   expect(cluster.observer.restarted.filter((name) => ['agent-1', crowded, 'agent-4'].includes(name))).toEqual([]);
   expect(cluster.cordonedNow()).toEqual(['agent-4']);

@@ -1,9 +1,9 @@
+import { execFileSync } from 'node:child_process';
 import { run } from '@bufbuild/cel';
 import { strings } from '@bufbuild/cel/ext';
-import { LuaFactory } from 'wasmoon';
 import { ARGO_CD_PLAN_HEALTH, FLUX_PLAN_HEALTH } from '../../../lib';
 import { readPage } from '../../support/samples';
-import { NEW, parseYaml } from '../../support/synth';
+import { NEW, parseYaml, ROOT } from '../../support/synth';
 import recorded from './plan-phases.json';
 
 /** The phases are recorded from the real controller by test/cluster/suc/plan-phases.test.ts. */
@@ -12,10 +12,15 @@ const EXPECTED = {
   invalid: 'Degraded', 'channel unresolved': 'Progressing', 'job failed': 'Degraded',
 };
 
-async function byArgoCd(plan): Promise<string> {
-  const lua = await new LuaFactory().createEngine({ enableProxy: false });
-  lua.global.set('obj', plan);
-  return (await lua.doString(ARGO_CD_PLAN_HEALTH['resource.customizations.health.upgrade.cattle.io_Plan'])).status;
+/** In a process of its own: the interpreter loads itself in a way that jest does not allow. */
+const RUN_LUA = `new (require('wasmoon').LuaFactory)().createEngine({ enableProxy: false }).then(async (lua) => {
+  lua.global.set('obj', JSON.parse(process.argv[2]));
+  process.stdout.write((await lua.doString(process.argv[1])).status);
+})`;
+
+function byArgoCd(plan): string {
+  const script = ARGO_CD_PLAN_HEALTH['resource.customizations.health.upgrade.cattle.io_Plan'];
+  return execFileSync(process.execPath, ['-e', RUN_LUA, script, JSON.stringify(plan)], { cwd: ROOT, encoding: 'utf8' });
 }
 
 /** As Flux goes through them. It also waits on an expression that reads a missing field. */
@@ -28,8 +33,8 @@ function byFlux(plan): string {
   return 'Progressing';
 }
 
-test.each(Object.entries(EXPECTED))('a Plan that is %s is %s to Argo CD and to Flux', async (phase, health) => {
-  expect([await byArgoCd(recorded[phase]), byFlux(recorded[phase])]).toEqual([health, health]);
+test.each(Object.entries(EXPECTED))('a Plan that is %s is %s to Argo CD and to Flux', (phase, health) => {
+  expect([byArgoCd(recorded[phase]), byFlux(recorded[phase])]).toEqual([health, health]);
 });
 
 test('the Flux example has the exported check wherever it waits', () => {

@@ -29,7 +29,7 @@ function fleet(files: Record<string, string | Buffer>, defaults = DEFAULTS): any
 test("each cluster gets the construct's output for its merged props", () => {
   const defaults = `${DEFAULTS}agents: {concurrency: 2, drain: true}\nblackoutDates: [2027-12-24]\nwindow: {days: [monday]}\n`;
   const shared = { version: NEW, agents: { concurrency: 2, drain: true }, blackoutDates: ['2027-12-24'], window: { days: ['monday'] } };
-  const output = fleet({ 'a.yaml': '', 'b.yml': 'agents: {concurrency: 5}\nblackoutDates: [2027-12-31]\nwindow: null\n', 'c.yaml': 'channel: stable\n', 'README.md': 'notes', '.a.yaml': '\0' }, defaults);
+  const output = fleet({ 'a.yaml': '{}', 'b.yml': 'agents: {concurrency: 5}\nblackoutDates: [2027-12-31]\nwindow: null\n', 'c.yaml': 'channel: stable\n', 'README.md': 'notes', '.a.yaml': '\0' }, defaults);
   expect(Object.values<string>(output).map(parseYaml)).toEqual([
     synth(shared),
     synth({ version: NEW, agents: { concurrency: 5, drain: true }, blackoutDates: ['2027-12-31'] }),
@@ -48,6 +48,7 @@ const CLEAN = "servers: {drain: true}\nagents: {drain: true}\nwindow:\n  start: 
 
 test.each([
   ['CRLF', CLEAN.replaceAll('\n', '\r\n')],
+  ['CR', `# Paris\n${CLEAN}`.replaceAll('\n', '\r')],
   ['a byte-order mark', `\uFEFF${CLEAN}`],
   ['UTF-16', Buffer.from(`\uFEFF${CLEAN}`, 'utf16le')],
   ['comments and document marks', `# Paris\n---\n${CLEAN}---\n`],
@@ -64,6 +65,8 @@ test.each([
   ['paused: true\nagents: {}\npaused: false\n', ':3: paused is a duplicate key, first given on line 1: keep one'],
   ['agents:\n\tdrain: true\n', ':2: Tabs are not allowed as indentation: indent with spaces'],
   ['window:\n#  days: [monday]\n', ':1: window has no value'],
+  ['crd: true\npaused:\u00a0true\ndelay: 1m\n', ':2: it has a no-break space'],
+  ['\n', ': the file is empty'],
   ['paused: yes\n', ":1: paused is 'yes': use true or false"],
   ['pools:\n  - name: a\n    nodeLabel:\n      key: tier\n      values: [1]\n', ':5: pools[0].nodeLabel.values[0] is 1: use a string (in YAML, quote it)'],
   ['paused: true\npools:\n  - name: a\n', ':3: pools[0].nodeLabel is missing: it is required'],
@@ -72,7 +75,7 @@ test.each([
   ['agents: *nowhere\n', ': Unresolved alias'],
   ['#'.repeat(6 * 2 ** 20), ': the file is over the limit of 5 MiB'],
 ].map(([text, message]) => ({ text, message })))('refuses with a.yaml$message', ({ text, message }) => {
-  expect(fleet({ 'a.yaml': text, 'sound.yaml': '' })).toEqual([expect.stringContaining(`clusters/a.yaml${message}`)]);
+  expect(fleet({ 'a.yaml': text, 'sound.yaml': '{}' })).toEqual([expect.stringContaining(`clusters/a.yaml${message}`)]);
 });
 
 test('every file is reported, and a fault in the defaults once, with the clusters that it reaches', () => {
@@ -83,7 +86,7 @@ test('every file is reported, and a fault in the defaults once, with the cluster
 });
 
 test('no cluster is silently lost', () => {
-  expect(fleet({ 'a.yaml': '', 'a.yml': '', 'europe/b.yaml': '' })).toEqual([expect.stringContaining('clusters/europe: folders are not read'), expect.stringContaining('names the same cluster')]);
+  expect(fleet({ 'a.yaml': '{}', 'a.yml': '{}', 'europe/b.yaml': '{}' })).toEqual([expect.stringContaining('clusters/europe: folders are not read'), expect.stringContaining('names the same cluster')]);
   expect(fleet({ 'notes.txt': '' })).toEqual([expect.stringContaining('it has no cluster')]);
 });
 

@@ -2,7 +2,8 @@ import { decide } from '../../../lib/rules/decide';
 import { describeHold } from '../../../lib/rules/hold';
 import { verificationHold } from '../../../lib/rules/verify';
 import { agents, servers } from '../../cluster/harness/nodes';
-import { claimOf, configMapObject, gateObjects, HASH, jobObjects, ledgerObject, NOW, sceneObjects, type Scene } from '../../support/objects';
+import { pdbManifest } from '../../cluster/harness/workloads';
+import { ago, claimOf, configMapObject, gateObjects, HASH, jobObjects, ledgerObject, NOW, sceneObjects, type Scene } from '../../support/objects';
 import { rolloutOf } from '../../support/sources';
 import { find, NEW, OLD } from '../../support/synth';
 
@@ -20,6 +21,7 @@ async function decisionFor(node: string, scene: Partial<Scene>, task = {}, image
   return decide(rollout, { node, plan, hash: HASH, version: rollout.plans[0].latestVersion, pod: gate[1].metadata.name, ...task });
 }
 
+const terminating = (pod: string) => (objects) => { find(objects, 'Pod', pod).metadata.deletionTimestamp = ago(60); };
 const canary = { pools: [{ name: 'canary', nodeLabel: { key: 'tier', values: ['canary'] }, soak: '1h' }] };
 const chartJob = { apiVersion: 'batch/v1', kind: 'Job', metadata: { name: 'helm-install-rke2-canal', labels: { 'helmcharts.helm.cattle.io/chart': 'x' }, creationTimestamp: new Date(NOW).toISOString() } };
 
@@ -37,7 +39,7 @@ test.each<[string, string, Partial<Scene>]>([
   ['halted', 'agent-1', { props: WIDE, more: [underWay('agent-2', { at: NOW - 1_900_000 })] }],
   ['soak', 'agent-1', { props: canary, nodes: changing('agent-2', { version: NEW, labels: { tier: 'canary' } }) }],
   ['server-unhealthy', 'server-1', { nodes: changing('server-2', { downFor: 5, labels: { 'rke2-upgrade': 'disabled' } }, servers(3)) }],
-  ['server-unhealthy', 'server-1', { nodes: servers(3), edit: (objects) => { find(objects, 'Lease', 'server-2').spec.leaseDurationSeconds = -1; } }],
+  ['server-unhealthy', 'server-1', { nodes: servers(3), edit: (objects) => { find(objects, 'Lease', 'server-2').spec.renewTime = ago(30); } }],
   ['charts', 'agent-1', { more: [chartJob] }],
   ['first-node', 'agent-1', { props: WIDE, more: [ledgerObject([claimOf('agent-2', 'agent-plan')])] }],
   ['concurrency', 'agent-1', { more: [underWay('agent-2')] }],
@@ -48,6 +50,13 @@ test.each<[string, string, Partial<Scene>]>([
   ['budget', 'agent-1', { workloads: [{ name: 'db', on: ['agent-1', 'agent-2'], replicas: 3 }] }],
   ['budget', 'agent-1', { workloads: [{ name: 'pg', kind: 'Cluster', on: ['agent-1', 'agent-2', 'agent-3'], down: [2] }] }],
   ['budget', 'agent-1', { nodes: changing('agent-3', { downFor: 5 }), workloads: [{ name: 'db', on: ['agent-1', 'agent-2', 'agent-3'] }] }],
+  ['budget', 'agent-1', { workloads: [{ name: 'pg', kind: 'Cluster', on: ['agent-1', 'agent-2', 'agent-3'] }], edit: terminating('pg-2') }],
+  ['budget', 'agent-1', { workloads: [1, 2].map((n) => ({ name: `zone${n}`, on: [`agent-${n}`] })), more: [pdbManifest('all', {}, { maxUnavailable: 1 })], edit: terminating('zone2-0') }],
+  ['budget-forbids', 'agent-1', {
+    workloads: [{ name: 'search', on: ['agent-1', 'agent-2'], pdb: { minAvailable: 2 } }],
+    edit: (objects) => { find(objects, 'PodDisruptionBudget').metadata.ownerReferences = [{ kind: 'Elasticsearch', name: 'search' }]; },
+  }],
+  ['cordoned', 'agent-1', { nodes: changing('agent-1', { cordoned: true, labels: { 'plan.upgrade.cattle.io/agent-plan': 'old' } }), more: [underWay('agent-1', { hash: 'old' })] }],
   ['budget-forbids', 'agent-1', { workloads: [{ name: 'osd', on: ['agent-1', 'agent-2'], pdb: { maxUnavailable: 0 } }] }],
   ['quorum-on-node', 'agent-1', { workloads: [{ name: 'db', on: ['agent-1', 'agent-1', 'agent-2'] }] }],
 ])('holds with %s (case %#)', async (id, node, scene) => {
@@ -78,14 +87,18 @@ test.each<[string, Partial<Scene>]>([
   expect(await decisionFor('agent-1', scene)).toMatchObject({ verdict: 'admit', notes: [] });
 });
 
+test('a single replica goes, and is told', async () => {
+  expect(await decisionFor('agent-1', { workloads: [{ name: 'db', on: ['agent-1'] }] })).toMatchObject({ claim: { alone: false }, notes: [expect.stringContaining('has one replica')] });
+});
+
 test('a one-node cluster goes whatever its budgets, and is told', async () => {
   const { notes } = await decisionFor('server-1', { nodes: servers(1), workloads: [{ name: 'db', on: Array(3).fill('server-1'), pdb: { maxUnavailable: 0 } }] });
   expect(notes).toEqual([expect.stringContaining('StatefulSet default/db would have 0 of 3'), expect.stringContaining('PodDisruptionBudget default/db')]);
 });
 
-test('the node whose workload has more members to restart has more turns left', async () => {
+test("a node's rank is the number of members that its workloads have yet to restart", async () => {
   const workloads = [{ name: 'long', on: ['agent-1', 'agent-3', 'agent-4'] }, { name: 'short', on: ['agent-2', 'server-1', 'agent-3'] }];
-  expect([(await decisionFor('agent-1', { workloads })).turnsLeft, (await decisionFor('agent-2', { workloads })).turnsLeft]).toEqual([3, 2]);
+  expect([(await decisionFor('agent-1', { workloads })).membersLeft, (await decisionFor('agent-2', { workloads })).membersLeft]).toEqual([3, 2]);
 });
 
 test.each<[string, Partial<Scene>, object]>([
