@@ -30,9 +30,8 @@ spec:
   healthCheckExprs:
     - apiVersion: upgrade.cattle.io/v1
       kind: Plan
-      inProgress: has(spec.version) && (!has(status.latestVersion) || status.latestVersion != spec.version.replace('+', '-'))
-      failed: has(status.conditions) && status.conditions.exists(c, c.status == 'False' && (c.type in ['Validated', 'LatestResolved'] || (has(c.reason) && c.reason == 'JobFailed')))
-      current: has(status.conditions) && status.conditions.exists(c, c.type == 'Complete' && c.status == 'True')
+      failed: has(status.conditions) && status.conditions.exists(c, c.status == 'False' && (c.type in ['Validated', 'LatestResolved'] || (has(c.reason) && c.reason == 'JobFailed' && (!has(spec.version) || (has(status.latestVersion) && status.latestVersion == spec.version.replace('+', '-'))))))
+      current: (!has(spec.version) || (has(status.latestVersion) && status.latestVersion == spec.version.replace('+', '-'))) && has(status.conditions) && status.conditions.exists(c, c.type == 'Complete' && c.status == 'True')
 ---
 # Everything but the Plans. It depends on nothing, so that a pause never waits for staging.
 apiVersion: kustomize.toolkit.fluxcd.io/v1
@@ -71,6 +70,5 @@ spec:
   healthCheckExprs:
     - apiVersion: upgrade.cattle.io/v1
       kind: Plan
-      inProgress: has(spec.version) && (!has(status.latestVersion) || status.latestVersion != spec.version.replace('+', '-'))
-      failed: has(status.conditions) && status.conditions.exists(c, c.status == 'False' && (c.type in ['Validated', 'LatestResolved'] || (has(c.reason) && c.reason == 'JobFailed')))
-      current: has(status.conditions) && status.conditions.exists(c, c.type == 'Complete' && c.status == 'True')
+      failed: has(status.conditions) && status.conditions.exists(c, c.status == 'False' && (c.type in ['Validated', 'LatestResolved'] || (has(c.reason) && c.reason == 'JobFailed' && (!has(spec.version) || (has(status.latestVersion) && status.latestVersion == spec.version.replace('+', '-'))))))
+      current: (!has(spec.version) || (has(status.latestVersion) && status.latestVersion == spec.version.replace('+', '-'))) && has(status.conditions) && status.conditions.exists(c, c.type == 'Complete' && c.status == 'True')

@@ -25,16 +25,17 @@ Examples:
   rke2-rollout check --from saved.json`;
 
 /** Judges the Plans in `manifests` as if applied, or without them the Plans in the cluster. */
-export async function check(source: Source, manifests?: readonly RawObject[], namespace?: string): Promise<CheckReport> {
+export async function check(source: Source, files?: readonly RawObject[], namespace?: string): Promise<CheckReport> {
+  const manifests = files?.map((raw) => ({ ...raw, metadata: { namespace, ...raw.metadata } }));
   const given = manifests && collect(COLLECTIONS.plans, manifests).map(qualified);
   const twice = given?.find((name, index) => given.indexOf(name) !== index);
   if (twice) throw new CannotRun(`the files define the Plan ${twice} more than once; name one cluster's files`);
 
-  const [cluster, metrics] = await Promise.all([takeSnapshot(source, READS), source.metrics()]);
+  const [cluster, metrics] = await Promise.all([takeSnapshot(source, READS, namespace), source.metrics()]);
   const noPlans = cluster.unread.get('plans');
   if (!manifests && noPlans) throw new CannotRun(`cannot read Plans (${noPlans}); name the files that hold them`);
   const snapshot = manifests ? withApplied(cluster, manifests) : cluster;
-  return buildCheckReport(new Subject(snapshot, choosePlans(snapshot, namespace, given && new Set(given))), metrics);
+  return buildCheckReport(new Subject(snapshot, choosePlans(snapshot, namespace, given)), metrics);
 }
 
 export function addCheckCommand(program: Command): void {

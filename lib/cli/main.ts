@@ -11,8 +11,8 @@ const program = new Command('rke2-rollout')
 addCheckCommand(program);
 addStatusCommand(program);
 
-// A reader such as `head` has had enough.
-process.stdout.on('error', () => process.exit());
+// A reader such as `head` has had enough. A `--wait` that is cut short must not pass for one that succeeded.
+process.stdout.on('error', () => process.exit(process.exitCode ?? EXIT.couldNotRun));
 
 void program.parseAsync()
   .catch((error: unknown) => {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { formatDuration, parseDuration } from '../rules/amounts';
 import { parseRelease } from '../rules/version';
-import { CannotRun } from './cannot-run';
+import { CannotRun, LoginRefused } from './cannot-run';
 import type { CollectionName } from './cluster/collections';
 import { takeSnapshot, withAwaited } from './cluster/snapshot';
 import { openSource, type Source } from './cluster/sources';
@@ -36,7 +36,7 @@ Examples:
   rke2-rollout status --wait --target v1.34.10+rke2r1 --timeout 2h`;
 
 export async function status(source: Source, { namespace, target }: Pick<StatusFlags, 'namespace' | 'target'> = {}): Promise<StatusReport> {
-  const snapshot = await withAwaited(await takeSnapshot(source, READS), source);
+  const snapshot = await withAwaited(await takeSnapshot(source, READS, namespace), source);
   for (const needed of ['plans', 'nodes'] as const) {
     if (snapshot.unread.has(needed)) throw new CannotRun(`cannot read ${needed} (${snapshot.unread.get(needed)}), and status needs them`);
   }
@@ -51,8 +51,10 @@ async function follow(source: Source, flags: StatusFlags, follower: Follower): P
   for (;;) {
     if (lost) follower.note(`${lost.message}; trying again`);
     else follower.update(report);
-    haltedSince = report.state === 'halted' && !lost ? haltedSince ?? performance.now() : undefined;
+    const stuck = lost ? lost instanceof LoginRefused : report.state === 'halted';
+    haltedSince = stuck ? haltedSince ?? performance.now() : undefined;
     const halted = haltedSince !== undefined && performance.now() - haltedSince >= HALT_CONFIRMED_MS;
+    if (halted && lost) throw lost;
     if (flags.wait && (report.state === 'done' || halted)) break;
     if (performance.now() >= deadline) {
       follower.end(report);

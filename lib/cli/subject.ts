@@ -72,6 +72,11 @@ export class Subject {
   }
 }
 
-export function choosePlans(snapshot: Snapshot, namespace: string | undefined, only?: ReadonlySet<string>): VettedPlan[] {
-  return snapshot.plans.filter((plan) => (namespace ?? plan.namespace) === plan.namespace && (only?.has(qualified(plan)) ?? true));
+/** Given files, the Plans in the cluster count too, since they stay: all but our own that the files replace as a whole. */
+export function choosePlans(snapshot: Snapshot, namespace: string | undefined, inFiles?: readonly string[]): VettedPlan[] {
+  const plans = snapshot.plans.filter((plan) => (namespace ?? plan.namespace) === plan.namespace);
+  if (!inFiles) return plans;
+  const given = plans.filter((plan) => inFiles.includes(qualified(plan)));
+  const pruned = (plan: Plan): boolean => isGated(plan) && given.some((one) => isVerifier(one) && one.namespace === plan.namespace);
+  return given.length === 0 ? [] : plans.filter((plan) => given.includes(plan) || !pruned(plan));
 }

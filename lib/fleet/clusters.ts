@@ -46,6 +46,7 @@ function clusterFiles(folder: string): { files: { name: string; file: string }[]
   const namesakes = [...indexBy(files, ({ name }) => [name.toLowerCase()]).values()];
   const faults = [
     ...entries.filter((entry) => entry.isDirectory()).map(({ name }) => ({ file: join(folder, name), message: 'folders are not read: move its files up, or synthesize it as a fleet of its own' })),
+    ...entries.filter(({ name }) => /\.(json|ya?ml\.txt)$/i.test(name)).map(({ name }) => ({ file: join(folder, name), message: 'only .yaml and .yml files are read: rename it, or move it out' })),
     ...namesakes.flatMap(([first, ...others]) => others.map(({ file }) => ({ file, message: `${first?.file} names the same cluster: keep one` }))),
     ...(files.length === 0 ? [{ file: folder, message: 'it has no cluster: add a file such as staging.yaml' }] : []),
   ];

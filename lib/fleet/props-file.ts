@@ -58,8 +58,6 @@ export class PropsFile {
   }
 
   private parse(text: string): Record<string, unknown> {
-    // A failed export leaves one too, and the cluster would lose its window without a word.
-    if (text.trim() === '') throw new Error('the file is empty: to set nothing, write {}');
     // The library's own check of keys is quadratic, and does not name the key.
     const documents = parseAllDocuments(text, { lineCounter: this.lines, merge: true, uniqueKeys: false, prettyErrors: false });
     // What follows the first error is mostly its echo.
@@ -71,7 +69,8 @@ export class PropsFile {
     }
     const [document, second] = documents.filter(({ contents }) => !isBlank(contents));
     if (second) this.refuse(second.contents, 'a second YAML document starts here: give each cluster a file of its own');
-    if (!document) return {};
+    // A failed export leaves one too, and the cluster would lose its window without a word.
+    if (!document) throw new Error('the file is empty: to set nothing, write {}');
     this.document = document;
     this.checkKeys(document);
     const props: unknown = document.toJS();

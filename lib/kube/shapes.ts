@@ -55,6 +55,7 @@ const conditionOf = ({ status }: Raw<unknown>, type: string): Condition | undefi
 
 export function toNode(raw: Raw<{ unschedulable: boolean; taints: Taint[] }, { nodeInfo: { kubeletVersion?: string } }>): Node {
   const { name, uid = '', labels = {}, annotations } = raw.metadata;
+  const args = annotations?.['rke2.io/node-args'] ?? '';
   return {
     name,
     uid,
@@ -64,7 +65,7 @@ export function toNode(raw: Raw<{ unschedulable: boolean; taints: Taint[] }, { n
     readyChangedAt: timeOf(conditionOf(raw, 'Ready')?.lastTransitionTime),
     cordoned: raw.spec?.unschedulable === true,
     taints: raw.spec?.taints ?? [],
-    hardened: /"--profile(","|=)cis/.test(annotations?.['rke2.io/node-args'] ?? ''),
+    hardened: /"--profile(","|=)cis/.test(args) && !args.includes('--pod-security-admission-config-file'),
     mirroredClaim: annotations?.[CLAIM_ANNOTATION],
   };
 }

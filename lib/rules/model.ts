@@ -42,7 +42,7 @@ export interface Node {
   readonly readyChangedAt: number;
   readonly cordoned: boolean;
   readonly taints: readonly Taint[];
-  /** RKE2 runs there with a CIS profile. */
+  /** RKE2 runs there with a CIS profile, and that profile's own Pod Security defaults. */
   readonly hardened: boolean;
   /** The copy of this node's claim that outlives the ledger. */
   readonly mirroredClaim?: string;

@@ -7,3 +7,6 @@ export function someOf(names: readonly string[], most = 3): string {
 export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 export const namesOf = (objects: readonly { readonly name: string }[]): string[] => objects.map((object) => object.name);
+
+/** Messages end up in CI logs. Takes a URL, with or without its scheme, or JSON that holds some. */
+export const withoutLogin = (text: string): string => text.replace(/(^|\/\/|")(?![a-z0-9]+:\/\/)[^"]*@/gi, '$1***@');

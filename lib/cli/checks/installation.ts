@@ -1,6 +1,7 @@
 /** Whether there is one controller that will see the Plans and can start their Jobs. */
 import { indexBy } from '../../rules/lists';
 import { qualified } from '../../rules/model';
+import { runsApiServer } from '../../rules/roles';
 import { namesOf, someOf } from '../../rules/wording';
 import { isSuc } from '../cluster/snapshot';
 import { finding, shellWord, type Finding } from '../finding';
@@ -21,7 +22,7 @@ function* controllers(subject: Subject): Iterable<Finding> {
   }
   for (const plan of subject.plans.filter(({ namespace }) => !running.some((controller) => controller.namespace === namespace))) {
     const cause = `${plan.name} is in ${plan.namespace}, but the controller reads only the Plans in ${running[0].namespace}.`;
-    yield finding('wrong-namespace', cause, 'Move it:', { plan, paste: `namespace: ${running[0].namespace}` });
+    yield finding('wrong-namespace', cause, 'Move it, or give -n if its namespace is set as it is applied:', { plan, paste: `namespace: ${running[0].namespace}` });
   }
 }
 
@@ -38,7 +39,7 @@ function* admission(subject: Subject): Iterable<Finding> {
       yield finding('missing-service-account', cause, "Name the account that was installed for the controller's Jobs:", { plan, paste: `serviceAccountName: ${known}` });
     }
   }
-  const hardened = snapshot.nodes.some((node) => node.hardened);
+  const hardened = snapshot.nodes.some((node) => node.hardened && runsApiServer(node));
   for (const { name, labels } of snapshot.namespaces.filter((namespace) => plans.some((plan) => plan.namespace === namespace.name))) {
     const level = labels[ENFORCE_LABEL] ?? (hardened && name !== 'kube-system' ? 'restricted' : 'privileged');
     if (level === 'privileged') continue;

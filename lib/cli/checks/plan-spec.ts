@@ -7,6 +7,7 @@ import { OPERATORS, requirementsOf, valuesProblem } from '../../rules/selector';
 import { targetOf } from '../../rules/stages';
 import { asRelease, asTag } from '../../rules/version';
 import { canonicalTimeZone, DAYS } from '../../rules/window';
+import { withoutLogin } from '../../rules/wording';
 import type { VettedPlan } from '../cluster/plan-shape';
 import { asYaml, finding, type Finding } from '../finding';
 import type { Subject } from '../subject';
@@ -47,10 +48,9 @@ function windowProblem({ days = [], startTime = '', endTime = '', timeZone }: No
 function* fields(plan: VettedPlan): Iterable<Finding> {
   const { name, spec, mistyped } = plan;
   const given = (field: string): boolean => mistyped.some(({ path }) => path === `spec.${field}`);
-  for (const { path, value, expected } of mistyped) {
-    const fix = value === undefined ? 'Add it.' : expected === 'string' ? 'Put it in quotes.' : `Give a value of type ${expected.toLowerCase()}.`;
-    yield finding('invalid-field', `${name} has ${path}: ${JSON.stringify(value) ?? 'missing'}, which the API server refuses.`, fix, { plan });
-  }
+  for (const { path, value, fix } of mistyped) yield finding('invalid-field', `${name} has ${path}: ${JSON.stringify(value) ?? 'missing'}, which cannot work.`, fix, { plan });
+  const rejection = plan.conditions.find(({ type, status }) => (type === 'Validated' || type === 'LatestResolved') && status === 'False');
+  if (rejection) yield finding('plan-rejected', `The controller has refused ${name}: ${rejection.message ?? rejection.type}`, 'Correct that; it starts no Job until then.', { plan });
   for (const problem of selectorProblems(plan)) {
     yield finding('invalid-selector', `${name} has a selector that SUC cannot use (${problem}).`, 'Use In or NotIn with values, or Exists or DoesNotExist without.', { plan });
   }
@@ -84,7 +84,8 @@ function* upgradeImage(plan: Plan): Iterable<Finding> {
   yield finding('upgrade-image-tag', cause, 'Remove the tag:', { plan, paste: `image: ${repository}` });
 }
 
-function* prepareStep(plan: Plan, { snapshot, plans }: Subject): Iterable<Finding> {
+function* prepareStep(plan: Plan, subject: Subject): Iterable<Finding> {
+  const { snapshot, plans } = subject;
   const { image = '', command = [], args = [] } = plan.spec.prepare ?? {};
   if (!image.includes('rke2-upgrade')) return;
   const awaited = [...[...command, ...args].join(' ').matchAll(/\bprepare(?: +([-\w.]+))?/g)].map(([, name]) => name);
@@ -96,7 +97,8 @@ function* prepareStep(plan: Plan, { snapshot, plans }: Subject): Iterable<Findin
   }
   for (const name of awaited.filter((word) => word !== undefined)) {
     if (name === plan.name) yield finding('prepare-waits-for-itself', `The prepare step of ${name} waits for ${name} itself, for ever.`, "Name the servers' Plan, or remove the step if this is it:", details);
-    else if (!snapshot.plans.some((other) => other.name === name && other.namespace === plan.namespace)) {
+    // A lone Plan in a file may wait for one in a cluster that was not read.
+    else if ((sibling || subject.has('plans')) && !snapshot.plans.some((other) => other.name === name && other.namespace === plan.namespace)) {
       yield finding('prepare-plan-missing', `The prepare step of ${plan.name} waits for ${name}, which is not in ${plan.namespace}.`, 'Name a Plan that is:', details);
     }
   }
@@ -106,7 +108,7 @@ function* targets(plans: readonly Plan[]): Iterable<Finding> {
   const aim = ({ spec }: Plan): string | undefined => (spec.version ? asRelease(asTag(spec.version)) : spec.channel);
   const aimed = plans.filter(aim);
   if (new Set(aimed.map(aim)).size <= 1) return;
-  const cause = `The Plans have different targets: ${aimed.map((plan) => `${plan.name} ${aim(plan)}`).join(', ')}.`;
+  const cause = `The Plans have different targets: ${aimed.map((plan) => `${plan.name} ${withoutLogin(aim(plan) ?? '')}`).join(', ')}.`;
   yield finding('different-targets', cause, "Give them one version or one channel; agents' Plans wait until the servers run exactly theirs.");
 }
 

@@ -8,8 +8,10 @@ import { hasOptedOut, isDisabledFor, stageRequirements, targetOf } from '../../r
 import { asRelease, parseRelease, standing } from '../../rules/version';
 import { namesOf, someOf } from '../../rules/wording';
 import { asYaml, finding, labelCommand, type Finding } from '../finding';
-import type { Subject } from '../subject';
+import { isGated, type Subject } from '../subject';
 import { MASTER_LABEL, selectorProblems } from './plan-spec';
+
+const KUBERNETES_LABEL = /^(node-role\.|node\.|topology\.|beta\.)?kubernetes\.io\/(?!worker$)/;
 
 const requirementsIn = ({ spec }: Plan): Requirement[] => requirementsOf(spec.nodeSelector ?? {});
 const excludes = ({ operator }: Requirement): boolean => operator === 'NotIn' || operator === 'DoesNotExist';
@@ -24,6 +26,12 @@ function asksForRole(requirement: Requirement): boolean {
 
 export const isLeftOutOnPurpose = (node: Node, { plans }: Subject): boolean => hasOptedOut(node) || plans.some((plan) => isDisabledFor(plan.name, node));
 
+/** A requirement that every Plan has, and that some node meets, may rightly leave a stage empty. */
+function narrowsRollout(requirement: Requirement, subject: Subject): boolean {
+  const shared = subject.plans.every((plan) => isGated(plan) && requirementsIn(plan).map(formatRequirement).includes(formatRequirement(requirement)));
+  return shared && subject.plans.some((plan) => subject.nodesOf(plan).length > 0);
+}
+
 function* emptyPlan(plan: Plan, subject: Subject): Iterable<Finding> {
   if (subject.nodesOf(plan).length > 0 || selectorProblems(plan).length > 0) return;
   if (!plan.spec.nodeSelector) {
@@ -37,23 +45,30 @@ function* emptyPlan(plan: Plan, subject: Subject): Iterable<Finding> {
     if (candidates.length === 0) return;
     const left = candidates.filter((node) => meets(node.labels, requirement));
     const unplanned = candidates.filter((node) => subject.plansOf(node).length === 0 && !isLeftOutOnPurpose(node, subject));
-    if (left.length === 0 && (unplanned.length > 0 || !excludes(requirement))) {
+    if (left.length === 0 && !narrowsRollout(requirement, subject) && (unplanned.length > 0 || !excludes(requirement))) {
       const { key, values } = requirement;
       const cause = `${plan.name} selects no node, and so reports Complete: none of ${listed(candidates)} meets ${formatRequirement(requirement)}.`;
       const paste = labelCommand(unplanned.length > 0 ? unplanned : candidates.slice(0, 1), excludes(requirement) ? `${key}-` : `${key}=${values?.[0] ?? 'true'}`);
-      yield finding('selects-no-node', cause, 'Remove that requirement, or label the nodes that it should have:', { plan, paste });
+      yield KUBERNETES_LABEL.test(key)
+        ? finding('selects-no-node', cause, 'Correct that requirement. The label says what a node is, so do not set it by hand.', { plan })
+        : finding('selects-no-node', cause, 'Remove that requirement, or label the nodes that it should have:', { plan, paste });
     }
     candidates = left;
   }
 }
 
-function* serversAmongAgents(plan: Plan, subject: Subject): Iterable<Finding> {
+function* serversOf(plan: Plan, subject: Subject): Iterable<Finding> {
   const nodes = subject.nodesOf(plan);
   const requirements = requirementsIn(plan);
   const meantForAgents = requirements.some((requirement) => [CONTROL_PLANE_LABEL, MASTER_LABEL].includes(requirement.key) && excludes(requirement))
     && !requirements.some((requirement) => requirement.key === ETCD_LABEL && !excludes(requirement));
   const servers = nodes.filter(isServer);
-  if (servers.length === 0 || !(meantForAgents || servers.length < nodes.length)) return;
+  if (servers.length === 0) return;
+  if (!meantForAgents && servers.length === nodes.length) {
+    const together = Math.min(plan.spec.concurrency ?? 0, servers.length);
+    if (together > 1) yield finding('servers-together', `${plan.name} restarts ${together} servers at once, which can cost etcd its quorum.`, 'Set in its spec:', { nodes: servers, paste: 'concurrency: 1' });
+    return;
+  }
   const which = servers.every((node) => roleOf(node) === 'etcd') ? 'etcd-only server' : 'server';
   const cause = `${plan.name} takes the ${which} ${listed(servers)} for an agent, so servers may restart together or after agents.`;
   const paste = [CONTROL_PLANE_LABEL, ETCD_LABEL].map((key) => asYaml({ key, operator: 'DoesNotExist' })).join('\n');
@@ -96,7 +111,7 @@ export function* checkSelection(subject: Subject): Iterable<Finding> {
   if (!subject.has('nodes')) return;
   for (const plan of subject.plans) {
     if (!plan.mistyped.some(({ path }) => path.startsWith('spec.nodeSelector'))) yield* emptyPlan(plan, subject);
-    yield* serversAmongAgents(plan, subject);
+    yield* serversOf(plan, subject);
   }
   yield* [...coverage(subject), ...windowsNodes(subject)];
 }

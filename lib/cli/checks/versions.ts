@@ -1,5 +1,7 @@
 /** Whether the cluster can go from what it runs to the target. */
-import { isServer } from '../../rules/roles';
+import type { Node } from '../../rules/model';
+import { notRke2, serverLeftBehind } from '../../rules/refusals';
+import { isServer, isWindows } from '../../rules/roles';
 import { targetOf } from '../../rules/stages';
 import { pathRefusal } from '../../rules/upgrade-path';
 import { asRelease, parseKubeletVersion, parseRelease, standing } from '../../rules/version';
@@ -35,6 +37,15 @@ function* removedFeatures({ snapshot }: Subject, crosses: (minor: number) => boo
   }
 }
 
+function* refusedNodes(subject: Subject, nodes: readonly Node[], target: string): Iterable<Finding> {
+  const foreign = nodes.filter((node) => !isWindows(node) && notRke2(node));
+  const refusal = foreign[0] && notRke2(foreign[0]);
+  if (refusal) yield finding('not-rke2', `${someOf(namesOf(foreign))}: ${refusal.reason}`, `Check that this is the right cluster. ${refusal.remedy}`, { nodes: foreign });
+  const agents = nodes.filter((node) => !isServer(node) && standing(node.kubeletVersion, target) === 'behind');
+  const ahead = agents.length > 0 && serverLeftBehind(subject.nodes, target, (node) => subject.plansOf(node).length > 0);
+  if (ahead) yield finding('ahead-of-servers', ahead.reason, ahead.remedy, { nodes: agents });
+}
+
 export function* checkVersions(subject: Subject, metrics = ''): Iterable<Finding> {
   const judged = new Set<string>();
   for (const plan of subject.plans) {
@@ -42,6 +53,7 @@ export function* checkVersions(subject: Subject, metrics = ''): Iterable<Finding
     const targetMinor = parseRelease(target)?.minor;
     if (targetMinor === undefined) continue;
     const nodes = subject.nodesOf(plan);
+    yield* refusedNodes(subject, nodes, target);
     const past = nodes.filter((node) => standing(node.kubeletVersion, target) === 'past');
     if (past[0]) {
       const outcome = isGated(plan) ? 'The gate leaves such a node alone, and the rollout never verifies' : 'RKE2 cannot be downgraded in place';

@@ -58,6 +58,15 @@ export const COLLECTIONS = {
 export type CollectionName = keyof typeof COLLECTIONS;
 export type Collections = { readonly [Name in CollectionName]: (typeof COLLECTIONS)[Name] extends Collection<infer T> ? readonly T[] : never };
 
+const BESIDE_THE_PLANS: readonly CollectionName[] = ['plans', 'jobs', 'settings', 'ledgers', 'pauses', 'serviceAccounts', 'resolveFailures'];
+
+/** With `-n`, a login needs to read these kinds only there. */
+export function collectionIn(name: CollectionName, namespace: string | undefined): Collection<unknown> {
+  const { resource, ...rest } = COLLECTIONS[name];
+  const narrowed = namespace && BESIDE_THE_PLANS.includes(name);
+  return { ...rest, resource: narrowed ? { ...resource, path: resource.path.replace(/\w+$/, (plural) => `namespaces/${encodeURIComponent(namespace)}/${plural}`) } : resource };
+}
+
 export function collect<T>({ kind, resource, includes }: Collection<T>, objects: readonly RawObject[]): T[] {
   return objects.filter((raw) => raw.kind === kind && (includes?.(raw) ?? true)).map(resource.convert);
 }

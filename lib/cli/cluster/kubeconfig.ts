@@ -1,8 +1,7 @@
-import { request as plainRequest } from 'node:http';
-import { Agent, request as secureRequest, type RequestOptions } from 'node:https';
-import { pipeline } from 'node:stream';
-import { createGunzip } from 'node:zlib';
-import { Api, messageOf, type Transport } from '../../kube/api';
+import { existsSync } from 'node:fs';
+import { delimiter } from 'node:path';
+import type { KubeConfig } from '@kubernetes/client-node' with { 'resolution-mode': 'import' };
+import { messageOf } from '../../kube/api';
 import { CannotRun } from '../cannot-run';
 
 export interface KubeconfigFlags {
@@ -13,40 +12,34 @@ export interface KubeconfigFlags {
 /** The context that the client makes up when it finds no kubeconfig. */
 const MADE_UP_CONTEXT = 'loaded-context';
 
-export async function connect({ kubeconfig, context }: KubeconfigFlags): Promise<{ api: Api; server: string }> {
+async function load(kubeconfig: string | undefined): Promise<KubeConfig> {
   // The package's index also loads a class for every API, which would double the command's start-up.
   const { KubeConfig } = await import('@kubernetes/client-node/dist/config.js');
   const config = new KubeConfig();
-  try {
-    if (kubeconfig) config.loadFromFile(kubeconfig);
-    else config.loadFromDefault();
-  } catch (error) {
-    throw new CannotRun(`cannot read the kubeconfig: ${messageOf(error)}`);
+  const files = kubeconfig ? [kubeconfig] : process.env.KUBECONFIG ? process.env.KUBECONFIG.split(delimiter).filter((file) => existsSync(file)) : undefined;
+  if (!files) config.loadFromDefault();
+  // The client's own merge lets the last file win, and so reads another cluster than kubectl does.
+  for (const file of files ?? []) {
+    const part = new KubeConfig();
+    part.loadFromFile(file);
+    config.loadFromOptions({
+      clusters: [...config.clusters, ...part.clusters],
+      users: [...config.users, ...part.users],
+      contexts: [...config.contexts, ...part.contexts],
+      currentContext: config.currentContext || part.currentContext,
+    });
   }
-  if (config.getCurrentContext() === MADE_UP_CONTEXT) throw new CannotRun('found no kubeconfig; give --kubeconfig, or --from with saved kubectl output');
+  return config;
+}
+
+export async function chooseCluster({ kubeconfig, context }: KubeconfigFlags): Promise<{ config: KubeConfig; server: string }> {
+  const config = await load(kubeconfig).catch((error: unknown) => {
+    throw new CannotRun(`cannot read the kubeconfig: ${messageOf(error)}`);
+  });
+  const known = config.getContexts().map(({ name }) => name).filter((name) => name !== MADE_UP_CONTEXT);
+  if (known.length === 0) throw new CannotRun('found no kubeconfig; give --kubeconfig, or --from with saved kubectl output');
   if (context) config.setCurrentContext(context);
   const server = config.getCurrentCluster()?.server.replace(/\/$/, '');
-  if (!server) {
-    const known = config.getContexts().map(({ name }) => name).join(', ') || 'none';
-    throw new CannotRun(`the kubeconfig has no context '${config.getCurrentContext() ?? ''}'; give --context (it has: ${known})`);
-  }
-
-  const keptAlive = new Agent({ keepAlive: true });
-  // One at a time, so that a login plugin runs once and the other requests get its cached answer.
-  let authenticated: Promise<unknown> = Promise.resolve();
-  const transport: Transport = async ({ method, path, headers, body, signal }) => {
-    const options: RequestOptions = { method, signal, headers: { ...headers, 'accept-encoding': 'gzip' } };
-    const applied = authenticated.then(() => config.applyToHTTPSOptions(options));
-    authenticated = applied.catch(() => undefined);
-    await applied;
-    const secure = server.startsWith('https:');
-    if (secure && !config.getCurrentCluster()?.proxyUrl) options.agent = keptAlive;
-    return new Promise((resolve, reject) => {
-      (secure ? secureRequest : plainRequest)(server + path, options, (response) => {
-        const zipped = response.headers['content-encoding'] === 'gzip';
-        resolve({ status: response.statusCode ?? 0, date: response.headers.date, body: zipped ? pipeline(response, createGunzip(), () => undefined) : response });
-      }).on('error', reject).end(body);
-    });
-  };
-  return { api: new Api(transport), server };
+  if (!server) throw new CannotRun(`the kubeconfig has no context '${config.getCurrentContext() ?? ''}'; give --context (it has: ${known.join(', ')})`);
+  return { config, server };
 }

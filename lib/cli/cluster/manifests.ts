@@ -44,7 +44,10 @@ function objectsIn(document: unknown, inherited: object = {}): RawObject[] {
 }
 
 export function parseManifests(text: string): RawObject[] {
-  const documents = text.trimStart().startsWith('{') ? [JSON.parse(text)] : yaml.loadAll(text, undefined, { schema: KUBECTL_SCHEMA, json: true });
+  const documents = text.trimStart().startsWith('{')
+    // The output of several `kubectl get -o json` in one file.
+    ? text.split(/(?<=\})\n+(?=\{)/).map((value): unknown => JSON.parse(value))
+    : yaml.loadAll(text, undefined, { schema: KUBECTL_SCHEMA, json: true });
   return documents.flatMap((document) => objectsIn(document));
 }
 

@@ -1,3 +1,4 @@
+import { closest, distance } from 'fastest-levenshtein';
 import * as v from 'valibot';
 import { toPlan, type RawObject } from '../../kube/shapes';
 import type { Plan } from '../../rules/model';
@@ -5,7 +6,7 @@ import type { Plan } from '../../rules/model';
 export interface Mistyped {
   readonly path: string;
   readonly value: unknown;
-  readonly expected: string;
+  readonly fix: string;
 }
 
 /** A Plan from a file has not been through the API server, so its fields may be of any type. */
@@ -14,13 +15,18 @@ export interface VettedPlan extends Plan {
   readonly mistyped: readonly Mistyped[];
 }
 
-const text = v.string();
+/** Those that are not checked below, as of SUC v0.20.1. */
+const OTHER_FIELDS = ['secrets', 'exclusive', 'imagePullSecrets', 'jobActiveDeadlineSecs', 'priorityClassName', 'postCompleteLabels'];
+const UNIT_FIX = 'Give a duration with its unit, such as 5m.';
+
+const text = v.string('Put it in quotes.');
+const duration = v.pipe(v.string(UNIT_FIX), v.regex(/^(0|([\d.]+(ns|us|µs|ms|s|m|h))+)$/, UNIT_FIX));
 const texts = v.array(text);
 const some = <Entries extends v.ObjectEntries>(entries: Entries) => v.partial(v.object(entries));
 const selector = some({ matchLabels: v.record(text, text), matchExpressions: v.array(v.object({ key: text, operator: text, values: v.optional(texts) })) });
 const container = some({ image: text, command: texts, args: texts });
 
-const spec = some({
+const optional = some({
   version: text,
   channel: text,
   concurrency: v.number(),
@@ -28,11 +34,25 @@ const spec = some({
   serviceAccountName: text,
   tolerations: v.array(some({ key: text, operator: text, value: text, effect: text })),
   cordon: v.boolean(),
-  drain: some({ timeout: v.union([text, v.number()]), podSelector: selector }),
+  drain: some({ timeout: v.union([duration, v.number()], UNIT_FIX), podSelector: selector }),
   window: some({ days: texts, startTime: text, endTime: text, timeZone: text }),
   prepare: container,
-  upgrade: container,
+  postCompleteDelay: duration,
 });
+const spec = v.object({ ...optional.entries, upgrade: v.object({ ...container.entries, image: text }) });
+const FIELDS = [...Object.keys(spec.entries), ...OTHER_FIELDS];
+
+/** A field that is like none may be a later controller's. */
+function misspelt(given: object): Mistyped[] {
+  return Object.entries(given).flatMap(([key, value]: [string, unknown]) => {
+    const meant = closest(key, FIELDS);
+    return key !== meant && distance(key, meant) <= 2 ? [{ path: `spec.${key}`, value, fix: `Write ${meant}.` }] : [];
+  });
+}
+
+function fixFor({ input, message, expected }: v.BaseIssue<unknown>): string {
+  return input === undefined ? 'Add it.' : message.startsWith('Invalid') ? `Give a value of type ${expected?.toLowerCase()}.` : message;
+}
 
 export function toVettedPlan(raw: RawObject): VettedPlan {
   const plan = toPlan(raw);
@@ -42,6 +62,6 @@ export function toVettedPlan(raw: RawObject): VettedPlan {
     ...plan,
     namespace: plan.namespace || 'default',
     spec: Object.fromEntries(Object.entries(plan.spec).filter(([key]) => !faulty.includes(key))),
-    mistyped: issues.map((issue) => ({ path: `spec.${v.getDotPath(issue) ?? ''}`, value: issue.input, expected: issue.expected ?? 'another type' })),
+    mistyped: [...issues.map((issue) => ({ path: `spec.${v.getDotPath(issue) ?? ''}`, value: issue.input, fix: fixFor(issue) })), ...misspelt(plan.spec)],
   };
 }

@@ -4,7 +4,7 @@ import { qualified, type AnyObject } from '../../rules/model';
 import { SETTINGS_KEY } from '../../rules/names';
 import { matches } from '../../rules/selector';
 import { parseSettings, type Precondition } from '../../rules/settings';
-import { collect, COLLECTIONS, type Collection, type CollectionName, type Collections } from './collections';
+import { collect, collectionIn, COLLECTIONS, type Collection, type CollectionName, type Collections } from './collections';
 import { NO_SUCH_KIND, type Source } from './sources';
 
 export interface Snapshot extends Collections {
@@ -17,9 +17,9 @@ export interface Snapshot extends Collections {
 
 const ALL = Object.keys(COLLECTIONS) as CollectionName[];
 
-export async function takeSnapshot(source: Source, wanted: readonly CollectionName[]): Promise<Snapshot> {
+export async function takeSnapshot(source: Source, wanted: readonly CollectionName[], namespace?: string): Promise<Snapshot> {
   const unread = new Map<CollectionName, string>();
-  const results = await Promise.all(ALL.map(async (name) => (wanted.includes(name) ? source.read<unknown>(COLLECTIONS[name]) : [])));
+  const results = await Promise.all(ALL.map(async (name) => (wanted.includes(name) ? source.read(collectionIn(name, namespace)) : [])));
   const collections = Object.fromEntries(ALL.map((name, index) => {
     const result = results[index] ?? [];
     if ('unavailable' in result && result !== NO_SUCH_KIND) unread.set(name, result.unavailable);

@@ -3,9 +3,10 @@ import { hasStatus, messageOf, url, type Api } from '../../kube/api';
 import { Informer } from '../../kube/informer';
 import type { Resource } from '../../kube/resources';
 import type { RawObject } from '../../kube/shapes';
-import { CannotRun } from '../cannot-run';
+import { CannotRun, LoginRefused } from '../cannot-run';
 import { collect, type Collection } from './collections';
-import { connect, type KubeconfigFlags } from './kubeconfig';
+import { connect } from './connect';
+import type { KubeconfigFlags } from './kubeconfig';
 import { readManifests } from './manifests';
 
 export interface Unavailable {
@@ -53,7 +54,7 @@ async function liveSource(flags: KubeconfigFlags, follow: boolean): Promise<Sour
   const list = follow ? following(api) : async <T>(resource: Resource<T>) => [...(await api.list(resource)).items.values()].map(({ value }) => value);
   const explain = (error: unknown): Unavailable => {
     if (hasStatus(error, 403)) return { unavailable: 'not permitted' };
-    if (hasStatus(error, 401)) throw new CannotRun(`${server} refused the login, which may have expired; log in again`);
+    if (hasStatus(error, 401)) throw new LoginRefused(`${server} refused the login, which may have expired; log in again`);
     throw new CannotRun(`cannot read the cluster at ${server}: ${messageOf(error)}`);
   };
   // Any login may read this, so a wrong address cannot pass for a cluster that has none of our kinds.

@@ -3,6 +3,7 @@ import { qualified, type Job, type Plan } from '../../rules/model';
 import { SUC_LABEL } from '../../rules/names';
 import { targetOf } from '../../rules/stages';
 import { asRelease, asTag } from '../../rules/version';
+import { withoutLogin } from '../../rules/wording';
 import { checkInstallation } from '../checks/installation';
 import { checkPlanSpecs } from '../checks/plan-spec';
 import { identify, whyLeftOut, type NodeIdentity } from '../checks/report';
@@ -32,10 +33,11 @@ export interface StatusReport {
 /** Findings that stop a rollout, as opposed to making it unwise. */
 const HALTING: readonly FindingId[] = [
   'no-plans', 'invalid-selector', 'invalid-version', 'invalid-window', 'unexpanded-variable', 'no-concurrency', 'prepare-waits-for-itself',
-  'prepare-plan-missing', 'node-in-no-plan', 'windows-in-plan', 'no-controller', 'wrong-namespace', 'pod-security', 'channel-unresolved',
-  'verification-stuck',
+  'prepare-plan-missing', 'plan-rejected', 'windows-in-plan', 'no-controller', 'wrong-namespace', 'channel-unresolved', 'verification-stuck',
 ];
-const ALSO_SHOWN: readonly FindingId[] = ['selects-no-node', 'different-targets', 'upgrade-image-tag', 'channel-failing', 'controller-down', 'unexpected-target'];
+const ALSO_SHOWN: readonly FindingId[] = [
+  'selects-no-node', 'node-in-no-plan', 'different-targets', 'upgrade-image-tag', 'pod-security', 'channel-failing', 'controller-down', 'unexpected-target',
+];
 
 /** SUC retries a failed poll at least this often, so an older Event is about a failure that has ended. */
 const RETRY_CEILING_MS = 20 * 60_000;
@@ -47,7 +49,7 @@ function* channelFindings({ snapshot, plans }: Subject): Iterable<Finding> {
   const plan = following.find(failureOf);
   const failure = plan && failureOf(plan);
   if (!plan || !failure) return;
-  const cause = `The controller cannot resolve ${plan.spec.channel}: ${failure.message.replace(/^.*Spec\.Channel: /, '')}`;
+  const cause = `The controller cannot resolve ${withoutLogin(plan.spec.channel ?? '')}: ${withoutLogin(failure.message.replace(/^.*Spec\.Channel: /, ''))}`;
   yield finding(plan.latestVersion ? 'channel-failing' : 'channel-unresolved', cause, PROXY_HINT);
 }
 
@@ -87,7 +89,10 @@ export function buildStatusReport(subject: Subject, expected?: string): StatusRe
     ...(stale ? [finding('unexpected-target', `${stale.name} does not have the target ${expected} yet.`, 'Wait for the commit to be applied.')] : []),
   ].filter(({ id }) => HALTING.includes(id) || ALSO_SHOWN.includes(id));
 
-  const halted = nodes.some(({ halts }) => halts) || findings.some(({ id }) => HALTING.includes(id));
+  const found = (id: FindingId): boolean => findings.some((one) => one.id === id);
+  // A Plan that has missed all of its nodes has not finished them.
+  const missed = stages.every(({ total }) => total === 0) || (found('selects-no-node') && found('node-in-no-plan'));
+  const halted = missed || nodes.some(({ halts }) => halts) || HALTING.some(found);
   const finished = stages.every(({ done, total }) => done === total);
   // Until the expected target arrives, a halt is the last rollout's, and the new one may be its cure.
   const state = stale ? 'rolling' : halted ? 'halted' : finished ? 'done' : 'rolling';

@@ -1,4 +1,5 @@
-import * as v from 'valibot';
+import type * as v from 'valibot';
+import { withoutLogin } from '../../rules/wording';
 
 export interface Fault {
   readonly path: readonly (string | number)[];
@@ -7,6 +8,8 @@ export interface Fault {
 }
 
 const LONGEST_VALUE = 80;
+/** No prop has such a name, but people try them. */
+const SECRET_KEY = /(pass(word|wd)?|token|credentials?|auth|login|secret)$/i;
 
 export function schemaFaults(issues: readonly v.BaseIssue<unknown>[] = []): Fault[] {
   const faults = issues.map(({ path = [], input, message }) => ({
@@ -23,13 +26,14 @@ function show(value: unknown): string {
   if (value === undefined) return 'missing';
   const whole = typeof value === 'string' ? value : JSON.stringify(value) ?? typeof value;
   if (whole.includes('-----BEGIN')) return `${whole.length} characters of PEM`;
-  const masked = whole.includes('@sha256:') ? whole : whole.slice(0, 10_000).replace(/(^|\/\/|")(?![a-z0-9]+:\/\/)[^"]*@/gi, '$1***@');
+  const masked = whole.includes('@sha256:') ? whole : withoutLogin(whole.slice(0, 10_000));
   const short = masked.length > LONGEST_VALUE ? `${masked.slice(0, LONGEST_VALUE)}...` : masked;
   return typeof value === 'string' ? `'${JSON.stringify(short).slice(1, -1)}'` : short;
 }
 
-export function describeFault({ path, value, fix }: Fault, shown = show(value)): string {
+export function describeFault({ path, value, fix }: Fault, typed?: string): string {
   const name = path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`)).join('').slice(1);
+  const shown = SECRET_KEY.test(name) && value !== undefined ? "'***'" : typed ?? show(value);
   return `${name || 'props'} is ${shown}: ${fix}`;
 }
 

@@ -57,8 +57,10 @@ test('saved output gives what the cluster does, and a narrow login what it may s
   expect(findings.map(({ id }) => id)).toEqual(['workload-goes-down']);
   expect(await check(cluster, '--from -', await cluster.run('kubectl get plans,nodes,pods,deployments,statefulsets,configmaps -A -o yaml'))).toMatchObject({ findings, nodes });
 
-  await cluster.run('kubectl create clusterrole narrow --verb list --resource nodes,plans && kubectl create clusterrolebinding narrow --clusterrole narrow --serviceaccount default:default');
+  await cluster.run('kubectl create clusterrole narrow --verb list --resource nodes && kubectl -n system-upgrade create role narrow --verb list --resource plans');
+  await cluster.run('kubectl create clusterrolebinding narrow --clusterrole narrow --user system:serviceaccount:default:default');
+  await cluster.run('kubectl -n system-upgrade create rolebinding narrow --role narrow --serviceaccount default:default');
   const { token } = (await cluster.client.post('/api/v1/namespaces/default/serviceaccounts/default/token', { spec: {} })).status;
   writeFileSync(join(cluster.folder, 'narrow'), kubeconfigFor(cluster.client.port, cluster.client.ca, token));
-  expect(await check(cluster, `--kubeconfig ${join(cluster.folder, 'narrow')}`)).toMatchObject({ code: 0, nodes, findings: [], skipped: [expect.stringMatching(/^Pod, .*not permitted/), expect.any(String)] });
+  expect(await check(cluster, `-n system-upgrade --kubeconfig ${join(cluster.folder, 'narrow')}`)).toMatchObject({ code: 0, nodes, findings: [], skipped: [expect.stringMatching(/^Pod, .*not permitted/), expect.any(String)] });
 }));

@@ -20,12 +20,12 @@ function saved(name: string, content: string | any[]): string {
   return name;
 }
 
-const cli = (args: string, input = '') => new Promise<{ code: number; stdout: string; stderr: string }>((resolve) => {
-  execFile(process.execPath, [CLI, ...args.split(' ')], { cwd: folder, env: { HOME: folder } }, (error, stdout, stderr) => resolve({ code: Number(error?.code ?? 0), stdout, stderr })).stdin.end(input);
+const cli = (args: string, input = '', env = {}) => new Promise<{ code: number; stdout: string; stderr: string }>((resolve) => {
+  execFile(process.execPath, [CLI, ...args.split(' ')], { cwd: folder, env: { HOME: folder, ...env } }, (error, stdout, stderr) => resolve({ code: Number(error?.code ?? 0), stdout, stderr })).stdin.end(input);
 });
 
 const kubeconfig = (port: number) => saved(`config-${port}`, JSON.stringify({
-  clusters: [{ name: 'a', cluster: { server: `http://127.0.0.1:${port}`, 'insecure-skip-tls-verify': true } }], users: [], contexts: [{ name: 'a', context: { cluster: 'a' } }], 'current-context': 'a',
+  clusters: [{ name: 'a', cluster: { server: `http://127.0.0.1:${port}` } }], users: [], contexts: [{ name: 'a', context: { cluster: 'a' } }], 'current-context': 'a',
 }));
 
 function expectGolden(name: string, output: string): void {
@@ -80,6 +80,11 @@ test('an unreachable cluster and an expired login each exit 2 with one line', as
   const result = await cli(`check --kubeconfig ${kubeconfig((server.address() as AddressInfo).port)}`);
   server.close();
   expect(result).toMatchObject({ code: 2, stderr: expect.stringMatching(/^.*log in again\n$/) });
+});
+
+test('the first file in KUBECONFIG wins, as it does for kubectl', async () => {
+  const [first, second] = [await freePort(), await freePort()];
+  expect((await cli('check', '', { KUBECONFIG: ['missing', kubeconfig(first), kubeconfig(second)].join(':') })).stderr).toContain(`127.0.0.1:${first}`);
 });
 
 test('a terminal gets colour, unless NO_COLOR is set', () => {

@@ -4,7 +4,7 @@ import { status } from '../../../lib/cli/status';
 import { agents, etcdOnly, servers, windows } from '../../cluster/harness/nodes';
 import { ago, nodeObjects, podObject, sceneObjects, type Scene } from '../../support/objects';
 import { sourceOf } from '../../support/sources';
-import { APPS, find, NEW, parseYaml, runApp } from '../../support/synth';
+import { APPS, find, NEW, parseYaml, runApp, synth } from '../../support/synth';
 import { CONTROL_PLANE, handWritten, NODES } from './hand-written';
 
 type Case = Scene & { metrics?: string; target?: string };
@@ -46,6 +46,10 @@ const CASES: Record<keyof typeof SEVERITIES, [Case, Case, string]> = {
   'prepare-waits-for-nothing': [waitingFor('prepare'), handWritten(), 'args: [prepare, server-plan]'],
   'prepare-waits-for-itself': [waitingFor('prepare', 'agent-plan'), handWritten(), 'for ever'],
   'prepare-plan-missing': [waitingFor('prepare', 'rke2-server'), handWritten(), 'rke2-server'],
+  'plan-rejected': [editing('Plan', ({ status: own }) => { own.conditions = [{ type: 'Validated', status: 'False', message: 'secrets "gone" not found' }]; }), ours(), '"gone" not found'],
+  'servers-together': [handWritten((_, server) => { server.concurrency = 2; }), agentPlan({ concurrency: 2 }), '2 servers at once'],
+  'ahead-of-servers': [ours(beside({ name: 'old', role: 'server', labels: { 'rke2-upgrade': 'false' } })), ours(beside({ name: 'new', role: 'server', version: NEW, labels: { 'rke2-upgrade': 'false' } })), 'Upgrade old by hand'],
+  'not-rke2': [ours(extra({ version: 'v1.34.1+k3s1' })), ours(extra({})), 'agent-9'],
   'master-label': [requiring({ key: 'node-role.kubernetes.io/master', operator: 'DoesNotExist' }), handWritten(), CONTROL_PLANE],
   'selects-no-node': [requiring({ key: 'rke2-upgrade', operator: 'Exists' }), handWritten(undefined, { nodes: servers(1) }), 'kubectl label node agent-1 agent-2 agent-3 rke2-upgrade=true'],
   'node-in-no-plan': [requiring({ key: 'a', operator: 'DoesNotExist' }, extra({ labels: { a: 'b' } })), ours(extra({ labels: { 'rke2-upgrade': 'disabled' } })), 'agent-9'],
@@ -108,6 +112,40 @@ test('sound hand-written Plans have no finding at all', async () => {
 test.each(APPS)('the app %s checks clean on a healthy cluster that has never seen it', async (app) => {
   const nodes = [...servers(3), ...agents(2), ...['canary', 'storage'].map((tier) => ({ name: tier, role: 'agent' as const, labels: { tier } }))];
   expect(await check(sourceOf(nodes.flatMap(nodeObjects)), parseYaml(runApp(app)))).toMatchObject({ ok: true, findings: [] });
+});
+
+test.each([
+  [{ upgrade: undefined }, 'spec.upgrade: missing'], [{ cordn: true }, 'Write cordon.'], [{ postCompleteDelay: 300 }, 'with its unit'], [{ drain: { timeout: '300' } }, 'with its unit'],
+  [{ concurrency: '1' }, 'of type number'], [{ version: undefined, channel: 'https://me:hunter2@corp/stable' }, 'https://***@corp'],
+])('a Plan with %j is told: %s', async (fields, words) => {
+  expect(JSON.stringify(await findingsIn(agentPlan(fields)))).toContain(words);
+});
+
+test('no fix sets a label that says what a node is', async () => {
+  const findings = await findingsIn(agentPlan({ nodeSelector: { matchLabels: { [CONTROL_PLANE]: 'false' } } }));
+  expect(findings.find(({ id }) => id === 'selects-no-node')).toMatchObject({ paste: undefined });
+});
+
+test('a nodeSelector that leaves out the servers, which have the version, is no error', async () => {
+  const nodes = [...servers(1, { version: NEW }), ...agents(1, { labels: { site: 'a' } })];
+  expect((await findingsIn({ nodes, props: { nodeSelector: { matchLabels: { site: 'a' } } } })).map(({ id }) => id)).toEqual(['node-left-out']);
+});
+
+describe('files are judged beside the Plans that would stay in the cluster', () => {
+  const idsOf = async (scene: Scene, files: any[], namespace?: string) => (await check(sourceOf(sceneObjects(scene)), files, namespace)).findings.map(({ id }) => id);
+  const [agentFile] = sceneObjects(handWritten()).slice(-1);
+
+  test('old Plans of other names would share the nodes', async () => {
+    expect(await idsOf(handWritten(), synth({ version: NEW, planNames: { server: 'servers', agent: 'agents' } }))).toContain('node-in-two-plans');
+  });
+
+  test('a pool that the files no longer have would be pruned', async () => {
+    expect(await idsOf(ours({ ...extra({ labels: { a: 'b' } }), props: { pools: [{ name: 'a', nodeLabel: { key: 'a', values: ['b'] } }] } }), synth({ version: NEW }))).toEqual([]);
+  });
+
+  test('one Plan alone is enough, and takes its namespace from -n', async () => {
+    expect(await idsOf(handWritten(), [{ ...agentFile, metadata: { name: 'agent-plan' } }], 'system-upgrade')).toEqual([]);
+  });
 });
 
 test('other Plans are listed and not judged', async () => {

@@ -25,6 +25,7 @@ test.each([
   ['a key with no value', `${CLEAN}  drain:\n`],
   ['anchors and merges', CLEAN.replace('name: a', '<<: &named {name: a}\n  <<: *named')],
   ['JSON', JSON.stringify(PLAN)],
+  ['JSON after JSON', `{"kind": "List", "items": []}\n${JSON.stringify(PLAN, undefined, 2)}\n`],
   ['a List', JSON.stringify({ apiVersion: 'v1', kind: 'List', metadata: {}, items: [PLAN] })],
   ["the API's own list", JSON.stringify({ apiVersion: PLAN.apiVersion, kind: 'PlanList', items: [{ ...PLAN, apiVersion: undefined, kind: undefined }] })],
 ])('a file with %s reads the same', (_, saved) => {

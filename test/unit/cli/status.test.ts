@@ -38,6 +38,10 @@ test.each<[string, string, string, object, Partial<Scene>]>([
   expect(`${agent.reason} ${agent.remedy}`).toContain(words || 'undefined undefined');
 });
 
+test('a rollout that selects no node has not finished', async () => {
+  expect((await status(sourceOf(sceneObjects({ nodes: servers(1, { labels: { 'rke2-upgrade': 'disabled' } }) })))).state).toBe('halted');
+});
+
 test('a Plan that says Complete is no evidence', async () => {
   const edit = (objects) => objects.filter(({ kind }) => kind === 'Plan').forEach((plan) => { plan.status.conditions = [{ type: 'Complete', status: 'True' }]; });
   expect((await status(sourceOf(sceneObjects({ nodes: servers(1), edit })))).state).toBe('rolling');

@@ -70,7 +70,7 @@ test('all faults come at once', () => {
 
 test.each([
   [{ proxy: { httpsProxy: 'me:hunter2@proxy:3128' } }], [{ proxy: { httpsProxy: 'http://me:hunter2/x@y@proxy' } }], [{ proxy: { https: 'http://me:hunter2@proxy' } }],
-  [{ proxy: 'http://me:hunter2@proxy' }], [{ channel: 'https://me:hunter2@corp/stable' }], [{ caBundle: KEY }], [{ ca: [KEY] }],
+  [{ proxy: 'http://me:hunter2@proxy' }], [{ channel: 'https://me:hunter2@corp/stable' }], [{ proxy: { httpsProxy: 'http://proxy', password: 'hunter2' } }], [{ caBundle: KEY }], [{ ca: [KEY] }],
 ])('the error for secret %# does not show it', (props) => {
   expect(errorOf(props).message).not.toContain('hunter2');
 });

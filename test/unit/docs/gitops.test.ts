@@ -25,7 +25,7 @@ function byArgoCd(plan): string {
 
 /** As Flux goes through them. It also waits on an expression that reads a missing field. */
 function byFlux(plan): string {
-  for (const [key, health] of Object.entries({ inProgress: 'Progressing', failed: 'Degraded', current: 'Healthy' })) {
+  for (const [key, health] of Object.entries({ failed: 'Degraded', current: 'Healthy' })) {
     const result = run(FLUX_PLAN_HEALTH[key], plan, { funcs: strings });
     if (plan.status) expect(typeof result).toBe('boolean');
     if (result === true) return health;

@@ -66,7 +66,7 @@ test.each([
   ['agents:\n\tdrain: true\n', ':2: Tabs are not allowed as indentation: indent with spaces'],
   ['window:\n#  days: [monday]\n', ':1: window has no value'],
   ['crd: true\npaused:\u00a0true\ndelay: 1m\n', ':2: it has a no-break space'],
-  ['\n', ': the file is empty'],
+  ['# schema\n', ': the file is empty'],
   ['paused: yes\n', ":1: paused is 'yes': use true or false"],
   ['pools:\n  - name: a\n    nodeLabel:\n      key: tier\n      values: [1]\n', ':5: pools[0].nodeLabel.values[0] is 1: use a string (in YAML, quote it)'],
   ['paused: true\npools:\n  - name: a\n', ':3: pools[0].nodeLabel is missing: it is required'],
@@ -87,6 +87,7 @@ test('every file is reported, and a fault in the defaults once, with the cluster
 
 test('no cluster is silently lost', () => {
   expect(fleet({ 'a.yaml': '{}', 'a.yml': '{}', 'europe/b.yaml': '{}' })).toEqual([expect.stringContaining('clusters/europe: folders are not read'), expect.stringContaining('names the same cluster')]);
+  expect(fleet({ 'a.yaml': '{}', 'b.yaml.txt': '{}' })).toEqual([expect.stringContaining('b.yaml.txt: only .yaml')]);
   expect(fleet({ 'notes.txt': '' })).toEqual([expect.stringContaining('it has no cluster')]);
 });
 
