@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { budgetsOn } from '../rules/budgets';
 import { decide, hasStaleCordon, type Admission, type Decision } from '../rules/decide';
+import type { HoldId } from '../rules/hold';
 import { imageChecksOf, needsImageCheck } from '../rules/image-check';
 import type { Claim } from '../rules/ledger';
 import { planLabel } from '../rules/names';
@@ -13,6 +15,8 @@ import { reopenVerification } from './verification';
 /** Gates that may all go at once stand back by this much for each member that their workloads have fewer left to restart. */
 const YIELD_STEP_MS = 12;
 const MOST_MEMBERS = 12;
+/** Holds that end for many nodes at once. */
+const QUEUEING: readonly HoldId[] = ['earlier-stage', 'first-node', 'concurrency', 'zone', 'alone'];
 
 /** Acts on what the rules decide for one node. */
 export class Guard {
@@ -37,6 +41,7 @@ export class Guard {
         return this.recordDone(decision.pastTarget);
       case 'hold':
         await this.checkImage(rollout);
+        if (QUEUEING.includes(decision.hold.id)) this.loadBudgets(rollout);
         return reporter.hold(decision.hold);
       case 'under-way':
         return (await observer.isUpToDate()) && this.decideAgain()?.decision.verdict === 'under-way' ? this.proceed(rollout, decision.claim, []) : undefined;
@@ -72,6 +77,11 @@ export class Guard {
     const checks = view.attempt(() => imageChecksOf(view, task));
     if (!plan || !parseRelease(task.version) || !checks.complete || !needsImageCheck(checks.value, rollout.now)) return;
     await startImageCheck(api, task, plan, checks.value.length + 1, rollout.settings.imagePullPolicy);
+  }
+
+  /** Read only when its turn came, a node with many workloads would always lose the race to one with few. */
+  private loadBudgets({ view, claims, settings }: Rollout): void {
+    this.context.view.attempt(() => budgetsOn(this.context.task.node, { view, claims, ignore: settings.ignore, shortfalls: {} }));
   }
 
   private async admit(rollout: Rollout, { membersLeft }: Admission): Promise<Outcome> {
