@@ -6,6 +6,7 @@ import type { placement } from './placement';
 export interface Run {
   ms: number;
   breaches: string[];
+  order: string[];
   /** False if it was stopped at a breach or by `giveUp`. */
   finished: boolean;
 }
@@ -30,6 +31,6 @@ export function roll(spec: ReturnType<typeof placement>, props, giveUp: (ms: num
     const { breaches } = cluster.observer;
     const finished = () => hasFinished(cluster, props.gate !== false);
     await cluster.until('the rollout', () => breaches.length > 0 || giveUp(Date.now() - began) || finished(), 3_600_000);
-    return { ms: Date.now() - began, breaches: [...breaches], finished: breaches.length === 0 && finished() };
+    return { ms: Date.now() - began, breaches: [...breaches], order: cluster.observer.restarted, finished: breaches.length === 0 && finished() };
   });
 }
