@@ -28,6 +28,7 @@ const READS: readonly CollectionName[] = [
 const REFRESH_MS = 500;
 /** A pull that fails once, or a Job that SUC is replacing, looks like a halt for a moment. */
 const HALT_CONFIRMED_MS = 15_000;
+const HALT_SHOWN_MS = 3000;
 
 const EXAMPLES = `
 Examples:
@@ -49,11 +50,12 @@ async function follow(source: Source, flags: StatusFlags, follower: Follower): P
   let haltedSince: number | undefined;
   let lost: CannotRun | undefined;
   for (;;) {
-    if (lost) follower.note(`${lost.message}; trying again`);
-    else follower.update(report);
     const stuck = lost ? lost instanceof LoginRefused : report.state === 'halted';
     haltedSince = stuck ? haltedSince ?? performance.now() : undefined;
-    const halted = haltedSince !== undefined && performance.now() - haltedSince >= HALT_CONFIRMED_MS;
+    const haltedForMs = haltedSince === undefined ? 0 : performance.now() - haltedSince;
+    if (lost) follower.note(`${lost.message}; trying again`);
+    else if (!stuck || haltedForMs >= HALT_SHOWN_MS) follower.update(report);
+    const halted = haltedForMs >= HALT_CONFIRMED_MS;
     if (halted && lost) throw lost;
     if (flags.wait && (report.state === 'done' || halted)) break;
     if (performance.now() >= deadline) {

@@ -66,6 +66,11 @@ export class Subject {
     return this.plans.filter((plan) => this.covered.get(plan)?.has(node));
   }
 
+  /** What the gates see, if there are any. */
+  get rollout(): Rollout | undefined {
+    return this.plans.map((plan) => this.rolloutOf(plan)).find(Boolean);
+  }
+
   /** What this Plan's gates see, if it has gates and their settings could be read. */
   rolloutOf(plan: Plan): Rollout | undefined {
     return isGated(plan) ? this.rollouts.get(plan.namespace) : undefined;

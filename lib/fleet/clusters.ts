@@ -74,7 +74,9 @@ export function readClusters(folder: string, defaultsFile: string | undefined): 
   if (found.length === 0) return clusters;
 
   // A mistake in the defaults is said once, with the clusters that it reaches.
-  throw new FleetError([...indexBy(found, ({ file, line, message }) => [`${file}:${line} ${message}`]).values()].flatMap((alike) => (
+  const distinct = [...indexBy(found, ({ file, line, message }) => [`${file}:${line} ${message}`]).values()].flatMap((alike) => (
     alike.slice(0, 1).map(({ file, line, message, cluster }) => ({ file, line, message: cluster ? `${message} (for ${someOf(alike.map((one) => one.cluster ?? ''))})` : message }))
-  )));
+  ));
+  distinct.sort((a, b) => Number(b.file === defaultsFile) - Number(a.file === defaultsFile) || a.file.localeCompare(b.file) || (a.line ?? 0) - (b.line ?? 0));
+  throw new FleetError(distinct);
 }

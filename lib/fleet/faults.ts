@@ -7,9 +7,11 @@ export interface FileFault {
 
 /** Thrown before anything is written, with every fault in every file. */
 export class FleetError extends Error {
-  override readonly name = 'FleetError';
+  declare readonly faults: readonly FileFault[];
 
-  constructor(readonly faults: readonly FileFault[]) {
+  constructor(faults: readonly FileFault[]) {
     super(['The fleet has mistakes, and nothing was written:', ...faults.map(({ file, line, message }) => `  ${file}${line ? `:${line}` : ''}: ${message}`)].join('\n'));
+    // Not enumerable, or Node.js would print each fault a second time.
+    Object.defineProperties(this, { name: { value: 'FleetError' }, faults: { value: faults } });
   }
 }

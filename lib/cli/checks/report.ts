@@ -11,6 +11,7 @@ import type { Subject } from '../subject';
 import { checkInstallation } from './installation';
 import { checkNodes } from './nodes';
 import { checkPlanSpecs } from './plan-spec';
+import { describeSchedule } from './schedule';
 import { checkSelection, isLeftOutOnPurpose } from './selection';
 import { checkVersions } from './versions';
 import { checkWorkloads } from './workloads';
@@ -25,6 +26,8 @@ export interface NodeIdentity {
 export interface CheckReport {
   readonly ok: boolean;
   readonly nodes: readonly (NodeIdentity & { readonly outcome: string })[];
+  /** The order and the times that the gate would keep to. */
+  readonly schedule: readonly string[];
   readonly findings: readonly Finding[];
   readonly otherPlans: readonly string[];
   readonly skipped: readonly string[];
@@ -57,6 +60,7 @@ export function buildCheckReport(subject: Subject, metrics: string | Unavailable
   return {
     ok: !findings.some(isError),
     nodes: subject.nodes.map((node) => ({ ...identify(node, subject), outcome: outcomeFor(node, subject, byNode.get(node.name) ?? [], general) })),
+    schedule: subject.rollout ? describeSchedule(subject.rollout) : [],
     findings,
     otherPlans: subject.otherPlans.map(qualified),
     skipped: [

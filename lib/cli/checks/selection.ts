@@ -51,7 +51,7 @@ function* emptyPlan(plan: Plan, subject: Subject): Iterable<Finding> {
       const paste = labelCommand(unplanned.length > 0 ? unplanned : candidates.slice(0, 1), excludes(requirement) ? `${key}-` : `${key}=${values?.[0] ?? 'true'}`);
       yield KUBERNETES_LABEL.test(key)
         ? finding('selects-no-node', cause, 'Correct that requirement. The label says what a node is, so do not set it by hand.', { plan })
-        : finding('selects-no-node', cause, 'Remove that requirement, or label the nodes that it should have:', { plan, paste });
+        : finding('selects-no-node', cause, 'If it should have none, remove that requirement or pool. Otherwise label its nodes:', { plan, paste });
     }
     candidates = left;
   }

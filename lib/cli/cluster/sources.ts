@@ -26,7 +26,7 @@ export interface SourceFlags extends KubeconfigFlags {
   readonly from?: readonly string[];
 }
 
-export function savedSource(objects: readonly RawObject[], absence = 'not in --from'): Source {
+export function savedSource(objects: readonly RawObject[], absence = 'none in --from'): Source {
   const kinds = new Set(objects.map(({ kind }) => kind));
   // Servers renew their Leases every few seconds, so the latest shows when the file was saved.
   const renewals = objects.flatMap((raw) => (raw.kind === 'Lease' ? Date.parse((raw as { spec?: { renewTime?: string } }).spec?.renewTime ?? '') || [] : []));

@@ -1,7 +1,7 @@
 import { counted } from '../../rules/wording';
 import type { CheckReport, NodeIdentity } from '../checks/report';
 import { isError } from '../finding';
-import { findingBlocks, footnotes, joinBlocks, table, type Terminal } from './layout';
+import { findingBlocks, footnotes, joinBlocks, paragraph, table, type Terminal } from './layout';
 
 export function nodeTable<Row extends NodeIdentity>(nodes: readonly Row[], heading: string, lastCell: (node: Row) => string): string[] {
   const rows = nodes.map((node) => [node.name, node.role, node.version, node.plans.join(',') || '-', lastCell(node)]);
@@ -14,6 +14,7 @@ export function renderCheck(report: CheckReport, terminal: Terminal): string {
   const verdict = report.findings.length === 0 ? 'No problems found.' : `${counted(errors, 'error')}, ${counted(report.findings.length - errors, 'warning')}.`;
   return joinBlocks([
     nodeTable(report.nodes, 'OUTCOME', ({ outcome }) => outcome),
+    report.schedule.flatMap((line) => paragraph(line, terminal, 0)),
     ...findingBlocks(report.findings, terminal),
     ...footnotes(report, terminal),
     [(report.ok ? green : red)(verdict)],

@@ -52,7 +52,7 @@ export function findingBlocks(findings: readonly Finding[], terminal: Terminal):
 export function footnotes({ otherPlans, skipped }: { otherPlans: readonly string[]; skipped: readonly string[] }, terminal: Terminal): string[][] {
   return [
     otherPlans.length > 0 ? ['Other Plans, not judged:', ...paragraph(otherPlans.join(', '), terminal)] : [],
-    skipped.length > 0 ? ['Skipped, with whatever depends on them:', ...skipped.flatMap((line) => paragraph(line, terminal))] : [],
+    skipped.length > 0 ? ['Not read from the cluster, so what depends on them was skipped:', ...skipped.flatMap((line) => paragraph(line, terminal))] : [],
   ];
 }
 

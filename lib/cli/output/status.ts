@@ -27,9 +27,11 @@ function reasons({ nodes }: StatusReport, terminal: Terminal): string[][] {
   ]));
 }
 
-export function verdictOf({ state, stages }: StatusReport): string {
+export function verdictOf({ state, hold, stages }: StatusReport): string {
   const sum = (key: 'done' | 'total'): number => stages.reduce((count, stage) => count + stage[key], 0);
   const progress = `${sum('done')} of ${counted(sum('total'), 'node')} done`;
+  if (sum('total') === 0) return 'No rollout: no Plan selects a node.';
+  if (hold) return `${hold.id === 'paused' ? 'Paused' : 'Outside the window'}: ${progress}. ${hold.remedy}`;
   return { done: `Finished: ${progress}.`, rolling: `Rolling: ${progress}.`, halted: `Halted: ${progress}.` }[state];
 }
 
@@ -54,7 +56,10 @@ export function plainLines(report: StatusReport): Map<string, string> {
   const words = (...parts: (string | undefined)[]): string => parts.filter(Boolean).join(' ');
   return new Map([
     ...report.findings.map(({ severity, id, cause, fix, paste }): [string, string] => [`${id} ${cause}`, words(`${severity} ${id}:`, cause, fix, paste)]),
-    ...report.nodes.map(({ name, state, reason, remedy }): [string, string] => [name, words(`${name} ${state}${reason ? ':' : ''}`, reason, remedy)]),
+    ...[...indexBy(report.nodes, ({ state, reason, remedy }) => [words(`${state}${reason ? ':' : ''}`, reason, remedy)])].flatMap(([said, alike]): [string, string][] => (
+      // Those in motion are the news; the others are many, and wait for the same.
+      alike[0]?.state === 'held' ? [[said, `${someOf(namesOf(alike))} ${said}`]] : alike.map(({ name }) => [name, `${name} ${said}`])
+    )),
     ['', verdictOf(report)],
   ]);
 }

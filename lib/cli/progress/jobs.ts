@@ -20,6 +20,8 @@ export interface NodeJob {
 /** The first pod often dies with the runtime that it restarts; only repeated failures mean something. */
 const FAILURES_THAT_MATTER = 3;
 const POD_OVERDUE_MS = 60_000;
+/** As a rollout begins, SUC lists nodes whose Jobs it is still creating or replacing. */
+const STARTING_MS = 10_000;
 
 /** SUC recreates a Job only when its Plan changes, and an annotation under cattle.io leaves the other Jobs alone. */
 const nudge = ({ namespace, name }: Plan): string => `kubectl -n ${namespace} annotate plan ${name} retry.cattle.io/at="$(date +%s)" --overwrite`;
@@ -59,7 +61,8 @@ export function jobOf(subject: Subject, plan: Plan, node: Node, jobsOnNode: read
     return found({ reason: `the Job for ${asRelease(version)} is still there, and blocks the new one.`, remedy });
   }
   if (!job) {
-    const deleted = subject.has('jobs') && plan.applying.includes(node.name) && node.labels[planLabel(name)] !== latestHash;
+    const starting = plan.conditions.some(({ type, lastUpdateTime = '' }) => type === 'Complete' && subject.snapshot.now - Date.parse(lastUpdateTime) < STARTING_MS);
+    const deleted = !starting && subject.has('jobs') && plan.applying.includes(node.name) && node.labels[planLabel(name)] !== latestHash;
     return found(deleted ? { reason: 'its Job was deleted, and SUC does not recreate it.', remedy: `To retry: ${nudge(plan)}` } : undefined);
   }
   if (job.complete) return found();

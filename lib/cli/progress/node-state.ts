@@ -30,6 +30,7 @@ function claimedState(subject: Subject, rollout: Rollout, open: OpenClaim, resta
   if (!canJudge(subject)) return { state };
   const halt = haltedBy(rollout, open);
   if (halt) return failed(halt);
+  if (!restarted) return { state };
   const trouble = whyUnsettled(rollout, open);
   // With no gate running, nobody is there to close the claim of a node that is back.
   const watched = subject.view.podsIn(rollout.namespace).some((pod) => SUC_LABEL.plan in pod.labels && !isFinished(pod));

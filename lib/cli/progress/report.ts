@@ -1,7 +1,9 @@
+import type { Hold } from '../../rules/hold';
 import { indexBy } from '../../rules/lists';
 import { qualified, type Job, type Plan } from '../../rules/model';
 import { SUC_LABEL } from '../../rules/names';
 import { targetOf } from '../../rules/stages';
+import { pauseHold, windowHold } from '../../rules/turn';
 import { asRelease, asTag } from '../../rules/version';
 import { withoutLogin } from '../../rules/wording';
 import { checkInstallation } from '../checks/installation';
@@ -23,6 +25,8 @@ export interface StageProgress {
 
 export interface StatusReport {
   readonly state: 'done' | 'rolling' | 'halted';
+  /** The pause or closed window that keeps any further node from starting. */
+  readonly hold?: Hold;
   readonly stages: readonly StageProgress[];
   readonly nodes: readonly (NodeIdentity & NodeState)[];
   readonly findings: readonly Finding[];
@@ -96,5 +100,7 @@ export function buildStatusReport(subject: Subject, expected?: string): StatusRe
   const finished = stages.every(({ done, total }) => done === total);
   // Until the expected target arrives, a halt is the last rollout's, and the new one may be its cure.
   const state = stale ? 'rolling' : halted ? 'halted' : finished ? 'done' : 'rolling';
-  return { state, stages, nodes, findings, otherPlans: subject.otherPlans.map(qualified), skipped: describeUnread(subject.snapshot) };
+  const { rollout } = subject;
+  const hold = rollout && state === 'rolling' ? pauseHold(rollout) ?? windowHold(rollout) : undefined;
+  return { state, hold, stages, nodes, findings, otherPlans: subject.otherPlans.map(qualified), skipped: describeUnread(subject.snapshot) };
 }

@@ -5,9 +5,11 @@ import * as v from 'valibot';
 export const isPlainObject = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null && !Array.isArray(value);
 
 export function suggestion(typed: string, known: readonly string[]): string {
-  const nearest = known.find((name) => name.toLowerCase() === typed.toLowerCase()) ?? closest(typed, known);
-  const near = distance(typed.toLowerCase(), nearest.toLowerCase()) <= Math.max(2, typed.length / 3);
-  return near ? `did you mean '${nearest}'?` : `use one of ${known.join(', ')}`;
+  const lower = typed.toLowerCase();
+  const nearest = closest(typed, known);
+  const meant = known.find((name) => name.toLowerCase() === lower)
+    ?? (distance(lower, nearest.toLowerCase()) < Math.max(lower.length, nearest.length) / 2 ? nearest : known.find((name) => name.length > 4 && lower.includes(name.toLowerCase())));
+  return meant ? `did you mean '${meant}'?` : `use one of ${known.join(', ')}`;
 }
 
 /** An object that reports every unknown key, where `strictObject` stops at the first. */

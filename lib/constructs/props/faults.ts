@@ -39,9 +39,11 @@ export function describeFault({ path, value, fix }: Fault, typed?: string): stri
 
 /** Thrown at construction, with every fault at once. */
 export class InvalidPropsError extends Error {
-  override readonly name = 'InvalidPropsError';
+  declare readonly faults: readonly Fault[];
 
-  constructor(construct: string, readonly faults: readonly Fault[]) {
+  constructor(construct: string, faults: readonly Fault[]) {
     super([`Invalid props for ${construct}:`, ...faults.map((fault) => `  - ${describeFault(fault)}`)].join('\n'));
+    // Not enumerable, or Node.js would print each fault a second time, with its value unmasked.
+    Object.defineProperties(this, { name: { value: 'InvalidPropsError' }, faults: { value: faults } });
   }
 }

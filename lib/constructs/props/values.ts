@@ -82,7 +82,7 @@ function isCidr(cidr: string): boolean {
 
 export const cidrs = v.pipe(v.string(CIDR_FIX), v.check((value) => value.split(',').every(isCidr), CIDR_FIX));
 
-const DURATION_FIX = "give a duration with its unit, such as '90s' or '1h30m', or a cdk8s Duration";
+const DURATION_FIX = "give a duration in h, m or s, such as '90s', '1h30m' or '48h'";
 const isDuration = (input: unknown): input is Duration => isPlainObject(input) && typeof input.toMilliseconds === 'function';
 
 /** In milliseconds. */

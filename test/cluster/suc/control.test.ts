@@ -97,7 +97,7 @@ test('waitFor holds each node for Longhorn, Rook, a condition by name and a sele
   await bySuc.begin(cluster, { version: NEW, gate: { ...QUICK_GATE, waitFor: ['longhorn'] } });
   await cluster.gateSays(/names volumes in longhorn\.io\/v1beta2, which this cluster does not have/);
   expect((await cluster.cli('status -o json')).stdout).toContain('which this cluster does not have');
-  await bySuc.begin(cluster, { version: NEW, paused: true });
+  await bySuc.begin(cluster, { version: NEW, paused: true, gate: { ...QUICK_GATE, waitFor: ['longhorn'] } });
   await cluster.applyCrds([crdManifest('longhorn.io', 'v1beta2', 'Volume'), crdManifest('ceph.rook.io', 'v1', 'CephCluster'), crdManifest('example.test', 'v1', 'Backup')]);
   await cluster.apply([volume('idle', 'detached', 'unknown'), volume('data', 'attached', 'degraded'), ceph('HEALTH_WARN'), backup('nightly', 'False')]);
   const backups = { apiVersion: 'example.test/v1', kind: 'Backup' };

@@ -71,7 +71,7 @@ test('recovering from a deleted Job and from a dead agent', () => withCluster({ 
   await expectNothingMoves(cluster, 2000);
   await cluster.run('kubectl -n system-upgrade delete jobs -l upgrade.cattle.io/node=agent-2');
   await expectNothingMoves(cluster, 2000);
-  expect((await cluster.cli('status')).stdout).toContain(retry);
+  await cluster.until('status to give the same command', async () => (await cluster.cli('status')).stdout.includes(retry));
   const retried = Date.now();
   await cluster.run(retry);
   await cluster.gateSays(/Holding agent-2: the rollout is paused/, retried);

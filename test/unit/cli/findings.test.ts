@@ -148,6 +148,15 @@ describe('files are judged beside the Plans that would stay in the cluster', () 
   });
 });
 
+test('check gives the order, the window and the pause in words', async () => {
+  const pools = [{ name: 'canary', nodeLabel: { key: 'a', values: ['b'] }, soak: '1h' }];
+  const props = { pools, agents: { concurrency: '50%' }, window: { days: ['saturday'], start: '22:00', end: '04:00', timeZone: 'Europe/Paris' }, blackoutDates: ['2027-01-02'] };
+  expect((await check(sourceOf(sceneObjects({ ...extra({ labels: { a: 'b' } }), props })))).schedule).toEqual([
+    'server-plan: 3 nodes, 1 at a time', 'canary-plan: 1 node, 1 at a time, then a soak of 1h', 'agent-plan: 3 nodes, 2 at a time',
+    'Window: saturday from 22:00 to 04:00 Europe/Paris', 'Blackout: 2027-01-02', 'Now the maintenance window is closed. It next opens on saturday 2027-01-09 at 22:00 Europe/Paris.',
+  ]);
+});
+
 test('other Plans are listed and not judged', async () => {
   const patching = { ...object('Plan', 'os', 'system-upgrade', { spec: { version: 'bionic', upgrade: { image: 'ubuntu:18.04' } } }), apiVersion: 'upgrade.cattle.io/v1' };
   expect(await check(sourceOf(sceneObjects(ours({ more: [patching] }))))).toMatchObject({ findings: [], otherPlans: ['system-upgrade/os'] });

@@ -1,6 +1,7 @@
 import { status } from '../../../lib/cli/status';
+import { verdictOf } from '../../../lib/cli/output/status';
 import { agents, servers } from '../../cluster/harness/nodes';
-import { claimOf, gateObjects, HASH, jobObjects, ledgerObject, NOW, sceneObjects, type Scene } from '../../support/objects';
+import { ago, claimOf, gateObjects, HASH, jobObjects, ledgerObject, NOW, sceneObjects, type Scene } from '../../support/objects';
 import { sourceOf } from '../../support/sources';
 import { find, NEW } from '../../support/synth';
 
@@ -13,7 +14,7 @@ test.each<[string, string, string, object, Partial<Scene>]>([
   ['done', 'done', '', { version: NEW }, {}],
   ['done', 'done', 'kubectl uncordon agent-1', { version: NEW, cordoned: true }, {}],
   ['waiting', 'rolling', '', {}, {}],
-  ['restarting', 'rolling', 'still reports v1.34.9', { cordoned: true }, { more: claimed() }],
+  ['restarting', 'rolling', '', { cordoned: true }, { more: claimed() }],
   ['settling', 'rolling', '', { version: NEW }, { more: claimed() }],
   ['settling', 'rolling', 'not Ready', { version: NEW, downFor: 60 }, {}],
   ['held', 'rolling', 'paused in Git', {}, { props: { paused: true }, more: gateObjects('agent-plan', 'agent-1') }],
@@ -27,6 +28,7 @@ test.each<[string, string, string, object, Partial<Scene>]>([
   ['failed', 'halted', 'Pending: untolerated taint', {}, { more: [job()[0], { ...job()[1], status: unschedulable }] }],
   ['failed', 'halted', 'its Job has no pod', {}, { more: [job()[0]] }],
   ['failed', 'halted', 'delete job agent-plan-agent-1-hash && kubectl', {}, { more: [{ ...job()[0], status: { conditions: [{ type: 'Failed', status: 'True', reason: 'DeadlineExceeded' }] } }] }],
+  ['waiting', 'rolling', '', {}, { edit: (objects) => Object.assign(find(objects, 'Plan', 'agent-plan').status, { applying: ['agent-1'], conditions: [{ type: 'Complete', lastUpdateTime: ago(2) }] }) }],
   ['failed', 'halted', 'its Job was deleted', {}, { edit: applying }],
   ['failed', 'halted', 'its Job was deleted', { version: NEW }, { edit: applying }],
   ['failed', 'halted', 'the Job for v1.34.99+rke2r1 is still there', {}, { more: job({ hash: 'old', version: 'v1.34.99+rke2r1' }) }],
@@ -36,6 +38,10 @@ test.each<[string, string, string, object, Partial<Scene>]>([
   const [, agent] = report.nodes;
   expect([agent.state, report.state]).toEqual([state, overall]);
   expect(`${agent.reason} ${agent.remedy}`).toContain(words || 'undefined undefined');
+});
+
+test.each([[{ paused: true }, /^Paused: 0 of 1 node done\. Set paused: false/], [{ window: { days: ['monday'] } }, /^Outside the window: .* monday 2027-01-04/]])('with %j the verdict says so', async (props, verdict) => {
+  expect(verdictOf(await status(sourceOf(sceneObjects({ nodes: servers(1), props }))))).toMatch(verdict);
 });
 
 test('a rollout that selects no node has not finished', async () => {

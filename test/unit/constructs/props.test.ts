@@ -1,3 +1,4 @@
+import { inspect } from 'node:util';
 import { InvalidPropsError } from '../../../lib';
 import { NEW, synth } from '../../support/synth';
 
@@ -24,9 +25,11 @@ test.each([
   [{ nodeSelector: { matchExpressions: [{ key: 'a', operator: 'Not', values: ['b'] }] } }, "nodeSelector.matchExpressions[0].operator is 'Not': did you mean 'NotIn'?"],
   [{ nodeSelector: { matchExpressions: [{ key: 'a', operator: 'In' }] } }, 'In needs at least one value'],
   [{ nodeSelector: { matchLabels: { prototype: 'yes' } } }, "put the key 'prototype' in matchExpressions"],
+  [{ maintenanceWindow: {} }, "did you mean 'window'?"],
+  [{ name: 'prod' }, 'use one of version, channel'],
   [{ agents: { concurrency: 0 } }, 'agents.concurrency is 0: use a whole number from 1'],
   [{ servers: { concurrency: 2 } }, 'servers.concurrency is 2: use 1'],
-  [{ agents: { drain: { timeout: 600 } } }, 'agents.drain.timeout is 600: give a duration with its unit'],
+  [{ agents: { drain: { timeout: 600 } } }, 'agents.drain.timeout is 600: give a duration in h, m or s'],
   [{ agents: { drain: true, cordon: false } }, 'agents.cordon is false: a drain always cordons'],
   [{ images: { upgrade: 'corp:5000/rke2-upgrade:v1' } }, "images.upgrade is 'corp:5000/rke2-upgrade:v1': remove the tag"],
   [{ images: { gate: 'corp:5000/node' } }, 'add a tag or a digest'],
@@ -72,5 +75,5 @@ test.each([
   [{ proxy: { httpsProxy: 'me:hunter2@proxy:3128' } }], [{ proxy: { httpsProxy: 'http://me:hunter2/x@y@proxy' } }], [{ proxy: { https: 'http://me:hunter2@proxy' } }],
   [{ proxy: 'http://me:hunter2@proxy' }], [{ channel: 'https://me:hunter2@corp/stable' }], [{ proxy: { httpsProxy: 'http://proxy', password: 'hunter2' } }], [{ caBundle: KEY }], [{ ca: [KEY] }],
 ])('the error for secret %# does not show it', (props) => {
-  expect(errorOf(props).message).not.toContain('hunter2');
+  expect(inspect(errorOf(props))).not.toContain('hunter2');
 });

@@ -86,7 +86,7 @@ test('every file is reported, and a fault in the defaults once, with the cluster
 });
 
 test('no cluster is silently lost', () => {
-  expect(fleet({ 'a.yaml': '{}', 'a.yml': '{}', 'europe/b.yaml': '{}' })).toEqual([expect.stringContaining('clusters/europe: folders are not read'), expect.stringContaining('names the same cluster')]);
+  expect(fleet({ 'a.yaml': '{}', 'a.yml': '{}', 'europe/b.yaml': '{}' })).toEqual([expect.stringContaining('names the same cluster'), expect.stringContaining('clusters/europe: folders are not read')]);
   expect(fleet({ 'a.yaml': '{}', 'b.yaml.txt': '{}' })).toEqual([expect.stringContaining('b.yaml.txt: only .yaml')]);
   expect(fleet({ 'notes.txt': '' })).toEqual([expect.stringContaining('it has no cluster')]);
 });
