@@ -36,6 +36,7 @@ export const SEVERITIES = {
   'ahead-of-servers': 'error',
   'not-rke2': 'error',
   'removed-api': 'error',
+  'removed-api-watched': 'warning',
   'pod-security-policy': 'error',
   'ingress-nginx': 'error',
   'workload-holds': 'warning',

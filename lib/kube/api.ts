@@ -19,7 +19,7 @@ export interface Response {
 
 export type Transport = (request: Request) => Promise<Response>;
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(readonly status: number, message: string) {
     super(message);
   }

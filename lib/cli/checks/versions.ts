@@ -8,20 +8,11 @@ import { asRelease, parseKubeletVersion, parseRelease, standing } from '../../ru
 import { namesOf, someOf } from '../../rules/wording';
 import { finding, shellWord, type Finding } from '../finding';
 import { isGated, type Subject } from '../subject';
+import { removedApis } from './removed-apis';
 
 const RKE2_POLICIES = ['global-unrestricted-psp', 'global-restricted-psp', 'system-unrestricted-psp', 'svclb-default-psp'];
 const POLICIES_REMOVED_IN = 25;
 const INGRESS_NGINX_REFUSED_IN = 37;
-
-function* removedApis(metrics: string, targetMinor: number): Iterable<Finding> {
-  for (const [, labelText = ''] of metrics.matchAll(/^apiserver_requested_deprecated_apis\{(.*)\} 1$/gm)) {
-    const { group, version, resource, subresource, removed_release: removedIn } = Object.fromEntries([...labelText.matchAll(/(\w+)="([^"]*)"/g)].map(([, key = '', value]) => [key, value]));
-    // RKE2 itself reads PodSecurityPolicies, and so has this command.
-    if (!removedIn || subresource || resource === 'podsecuritypolicies' || Number(removedIn.split('.')[1]) > targetMinor) continue;
-    const cause = `Something has used ${resource} in ${group ? `${group}/` : ''}${version} since the API server started, and v${removedIn} removes it.`;
-    yield finding('removed-api', cause, 'Move that client or manifest to the newer API version. The audit log marks its requests with k8s.io/deprecated.');
-  }
-}
 
 function* removedFeatures({ snapshot }: Subject, crosses: (minor: number) => boolean): Iterable<Finding> {
   const policies = namesOf(snapshot.podSecurityPolicies).filter((name) => !RKE2_POLICIES.includes(name) && !name.startsWith('rke2-'));
@@ -66,6 +57,7 @@ export function* checkVersions(subject: Subject, metrics = ''): Iterable<Finding
     const refusal = pathRefusal(subject.nodes, target, subject.rolloutOf(plan)?.settings.waiveStops ?? []);
     if (refusal) yield finding(refusal.id, refusal.reason, refusal.remedy);
     const fromMinor = Math.min(...servers.map((node) => parseKubeletVersion(node.kubeletVersion)?.minor ?? targetMinor));
-    yield* [...removedApis(metrics, targetMinor), ...removedFeatures(subject, (minor) => fromMinor < minor && minor <= targetMinor)];
+    const crosses = (minor: number): boolean => fromMinor < minor && minor <= targetMinor;
+    yield* [...removedApis(metrics, crosses), ...removedFeatures(subject, crosses)];
   }
 }

@@ -29,7 +29,7 @@ export function paragraph(text: string, { columns }: Terminal, indent = 2): stri
 }
 
 /** Never wrapped, so that it can be pasted. */
-export const pasteable = (text: string, { color }: Terminal): string[] => text.split('\n').map((line) => `    ${color.cyan(line)}`);
+const pasteable = (text: string, { color }: Terminal): string[] => text.split('\n').map((line) => `    ${color.cyan(line)}`);
 
 /** A remedy, with each command in it on a line of its own. */
 export function remedyLines(remedy: string, terminal: Terminal): string[] {

@@ -4,7 +4,7 @@ import * as v from 'valibot';
 
 export const isPlainObject = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null && !Array.isArray(value);
 
-export function suggestion(typed: string, known: readonly string[]): string {
+function suggestion(typed: string, known: readonly string[]): string {
   const lower = typed.toLowerCase();
   const nearest = closest(typed, known);
   const meant = known.find((name) => name.toLowerCase() === lower)

@@ -93,7 +93,7 @@ const planNames = options({
   verify: optional(value.dnsLabel, 'verify-plan'),
 });
 
-export const rolloutEntries = {
+const rolloutEntries = {
   version: optional(value.version),
   channel: optional(value.channel),
   nodeSelector: optional(value.selector),

@@ -2,9 +2,12 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { APPS, NEW, parseYaml, ROOT, runApp, synth } from '../../support/synth';
 import { withCluster, type Cluster } from '../harness/cluster';
+import { kubernetesMinor } from '../harness/control-plane';
 import { upstream, withUpstream } from '../harness/upstream';
 
-const MODES = ['apply --validate=strict', 'apply --validate=strict --server-side'];
+// Before 1.25 it is kubectl that validates, and it knows only true and false.
+const APPLY = `apply --validate=${kubernetesMinor() < 25 ? 'true' : 'strict'}`;
+const MODES = [APPLY, `${APPLY} --server-side`];
 const outputs = APPS.map((app) => parseYaml(runApp(app)));
 const isCrd = ({ kind }) => kind === 'CustomResourceDefinition';
 const ourCrd = outputs[0].find(isCrd);

@@ -11,7 +11,7 @@ async function listen(server: Server): Promise<number> {
   return (server.address() as AddressInfo).port;
 }
 
-export const redirectTo = (version: string): RequestListener => (_, response) => response.writeHead(302, { location: `/releases/tag/${version}` }).end();
+const redirectTo = (version: string): RequestListener => (_, response) => response.writeHead(302, { location: `/releases/tag/${version}` }).end();
 
 export const serveChannel = async (answer: RequestListener) => `http://127.0.0.1:${await listen(createHttpServer(answer))}/channels/stable`;
 

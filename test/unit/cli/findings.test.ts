@@ -19,7 +19,10 @@ const going = (from: string, to: string, scene = {}) => ours({ nodes: servers(1,
 const object = (kind: string, name: string, namespace?: string, more = {}) => ({ apiVersion: 'x/v1', kind, metadata: { name, namespace }, ...more });
 const db = (state = {}) => ({ workloads: [{ name: 'db', on: ['agent-1', 'agent-2', 'agent-3'], ...state }] });
 const editing = (kind: string, change: (found) => unknown, scene = {}) => ours({ ...scene, edit: (objects) => change(find(objects, kind)) });
-const requested = (removedIn: string) => ours({ metrics: `apiserver_requested_deprecated_apis{group="batch",removed_release="${removedIn}",resource="cronjobs",subresource="",version="v1beta1"} 1` });
+const requested = (removedIn: string, verb: string) => going('1.24.9', '1.25.9', {
+  metrics: `apiserver_requested_deprecated_apis{group="batch",removed_release="${removedIn}",resource="cronjobs",subresource="",version="v1beta1"} 1
+apiserver_request_total{code="200",group="batch",resource="cronjobs",verb="${verb}",version="v1beta1"} 7`,
+});
 const binding = (role: string) => ours({ more: [object('ClusterRoleBinding', 'system-upgrade', undefined, { roleRef: { name: role }, subjects: [{ name: 'system-upgrade', namespace: 'system-upgrade' }] })] });
 const nginx = object('DaemonSet', 'rke2-ingress-nginx-controller', 'kube-system');
 const window = { days: ['sat'], startTime: '19:00', endTime: '23:00' };
@@ -66,7 +69,8 @@ const CASES: Record<keyof typeof SEVERITIES, [Case, Case, string]> = {
   'skipped-minor': [going('1.34.9', '1.36.3'), going('1.34.9', '1.35.7'), 'the latest v1.35'],
   'etcd-stop': [going('1.33.5', '1.33.13'), going('1.33.5', '1.33.13', { props: { version: 'v1.33.13+rke2r1', gate: { waiveStops: ['etcd-3.5.26'] } } }), 'v1.33.10+rke2r3'],
   'kubelet-skew': [ours(beside(...windows(1, { version: 'v1.30.1' }))), ours(beside(...windows(1, { version: 'v1.31.1' }))), 'windows-1'],
-  'removed-api': [requested('1.34'), requested('1.35'), 'cronjobs in batch/v1beta1'],
+  'removed-api': [requested('1.25', 'PATCH'), requested('1.26', 'PATCH'), 'cronjobs in batch/v1beta1'],
+  'removed-api-watched': [requested('1.25', 'WATCH'), requested('1.25', 'PATCH'), 'garbage collector'],
   'pod-security-policy': [going('1.24.9', '1.25.9', { more: [object('PodSecurityPolicy', 'ours')] }), going('1.24.9', '1.25.9', { more: [object('PodSecurityPolicy', 'global-restricted-psp')] }), 'podsecuritypolicy ours'],
   'ingress-nginx': [going('1.36.3', '1.37.1', { more: [nginx] }), going('1.36.3', '1.37.1', { more: [nginx, object('DaemonSet', 'rke2-traefik', 'kube-system')] }), 'Traefik'],
   'workload-holds': [ours(db({ down: [2] })), ours(db()), 'db-2 on agent-3'],
