@@ -5,6 +5,7 @@ import { serveChannel } from '../harness/channel';
 import { PLANS, withCluster } from '../harness/cluster';
 import { bySuc, finish } from '../harness/drivers';
 import { servers } from '../harness/nodes';
+import { sleep } from '../harness/processes';
 
 const RECORD = join(ROOT, 'test/unit/docs/plan-phases.json');
 
@@ -34,6 +35,9 @@ test("the Plan statuses that the health checks are tested on are the controller'
   await record('invalid', 'invalid', 'NotReady');
 
   await create('late', { jobActiveDeadlineSecs: 1 });
+  // Kubernetes 1.21 notices a deadline only when the Job next changes.
+  await sleep(4000);
+  await cluster.run('kubectl -n system-upgrade annotate jobs -l upgrade.cattle.io/plan=late touched=now');
   await record('job failed', 'late', 'JobFailed');
   await create('unresolved', { version: undefined, channel: await serveChannel((_, response) => response.writeHead(500).end()) });
   await cluster.until('the failure', () => cluster.kubelets.logs.some(({ line }) => line.includes('ResolveFailed')));
