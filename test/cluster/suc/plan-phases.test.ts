@@ -41,7 +41,7 @@ test("the Plan statuses that the health checks are tested on are the controller'
   await record('job failed', 'late', 'JobFailed');
   await create('unresolved', { version: undefined, channel: await serveChannel((_, response) => response.writeHead(500).end()) });
   await cluster.until('the failure', () => cluster.kubelets.logs.some(({ line }) => line.includes('ResolveFailed')));
-  await record('channel unresolved', 'unresolved');
+  await record('channel unresolved', 'unresolved', 'NotReady');
 
   if (process.env.UPDATE_GOLDEN) writeFileSync(RECORD, `${JSON.stringify(phases, undefined, 2)}\n`);
   expect(phases).toEqual(JSON.parse(readFileSync(RECORD, 'utf8')));
