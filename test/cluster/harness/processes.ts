@@ -49,6 +49,8 @@ export class Processes {
   private readonly killAll = () => this.running.forEach((child) => child.kill('SIGKILL'));
 
   constructor() {
+    // A benchmark has a dozen clusters at once.
+    process.setMaxListeners(0);
     process.on('exit', this.killAll);
   }
 
