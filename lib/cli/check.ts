@@ -13,7 +13,7 @@ import { asJson, terminalOf } from './output/layout';
 import { choosePlans, Subject } from './subject';
 
 const READS: readonly CollectionName[] = [
-  'plans', 'nodes', 'pods', 'deployments', 'statefulSets', 'daemonSets', 'replicaSets', 'disruptionBudgets', 'settings', 'ledgers',
+  'plans', 'nodes', 'pods', 'deployments', 'statefulSets', 'daemonSets', 'replicaSets', 'disruptionBudgets', 'settings', 'ledgers', 'pauses',
   'namespaces', 'serviceAccounts', 'podSecurityPolicies', 'bindings',
 ];
 
@@ -24,7 +24,7 @@ Examples:
   rke2-rollout check --offline dist/   the Plans alone, with no cluster
   rke2-rollout check --from saved.json`;
 
-/** Judges the Plans in `manifests` as if applied, or without them the Plans in the cluster. */
+/** Judges the Plans in `files` as if applied, or without them the Plans in the cluster. */
 export async function check(source: Source, files?: readonly RawObject[], namespace?: string): Promise<CheckReport> {
   const manifests = files?.map((raw) => ({ ...raw, metadata: { namespace, ...raw.metadata } }));
   const given = manifests && collect(COLLECTIONS.plans, manifests).map(qualified);

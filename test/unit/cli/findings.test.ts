@@ -2,7 +2,7 @@ import { check } from '../../../lib/cli/check';
 import { SEVERITIES } from '../../../lib/cli/finding';
 import { status } from '../../../lib/cli/status';
 import { agents, etcdOnly, servers, windows } from '../../cluster/harness/nodes';
-import { ago, nodeObjects, podObject, sceneObjects, type Scene } from '../../support/objects';
+import { ago, configMapObject, nodeObjects, podObject, sceneObjects, type Scene } from '../../support/objects';
 import { sourceOf } from '../../support/sources';
 import { APPS, find, NEW, parseYaml, runApp, synth } from '../../support/synth';
 import { CONTROL_PLANE, handWritten, NODES } from './hand-written';
@@ -159,6 +159,10 @@ test('check gives the order, the window and the pause in words', async () => {
     'server-plan: 3 nodes, 1 at a time', 'canary-plan: 1 node, 1 at a time, then a soak of 1h', 'agent-plan: 3 nodes, 2 at a time',
     'Window: saturday from 22:00 to 04:00 Europe/Paris', 'Blackout: 2027-01-02', 'Now the maintenance window is closed. It next opens on saturday 2027-01-09 at 22:00 Europe/Paris.',
   ]);
+});
+
+test('check sees a pause that was set by hand', async () => {
+  expect((await check(sourceOf(sceneObjects(ours({ more: [configMapObject('rke2-upgrade-pause')] }))))).schedule.at(-1)).toContain('paused by hand');
 });
 
 test('other Plans are listed and not judged', async () => {
