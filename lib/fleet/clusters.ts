@@ -47,7 +47,7 @@ function clusterFiles(folder: string): { files: { name: string; file: string }[]
   const faults = [
     ...entries.filter((entry) => entry.isDirectory()).map(({ name }) => ({ file: join(folder, name), message: 'folders are not read: move its files up, or synthesize it as a fleet of its own' })),
     ...entries.filter(({ name }) => /\.(json|ya?ml\.txt)$/i.test(name)).map(({ name }) => ({ file: join(folder, name), message: 'only .yaml and .yml files are read: rename it, or move it out' })),
-    ...namesakes.flatMap(([first, ...others]) => others.map(({ file }) => ({ file, message: `${first?.file} names the same cluster: keep one` }))),
+    ...namesakes.flatMap(([first, ...others]) => others.map(({ file }) => ({ file, message: `${first.file} names the same cluster: keep one` }))),
     ...(files.length === 0 ? [{ file: folder, message: 'it has no cluster: add a file such as staging.yaml' }] : []),
   ];
   return { files, faults };
@@ -74,9 +74,10 @@ export function readClusters(folder: string, defaultsFile: string | undefined): 
   if (found.length === 0) return clusters;
 
   // A mistake in the defaults is said once, with the clusters that it reaches.
-  const distinct = [...indexBy(found, ({ file, line, message }) => [`${file}:${line} ${message}`]).values()].flatMap((alike) => (
-    alike.slice(0, 1).map(({ file, line, message, cluster }) => ({ file, line, message: cluster ? `${message} (for ${someOf(alike.map((one) => one.cluster ?? ''))})` : message }))
-  ));
+  const distinct = [...indexBy(found, ({ file, line, message }) => [`${file}:${line} ${message}`]).values()].map((alike) => {
+    const [{ file, line, message, cluster }] = alike;
+    return { file, line, message: cluster ? `${message} (for ${someOf(alike.map((one) => one.cluster ?? ''))})` : message };
+  });
   distinct.sort((a, b) => Number(b.file === defaultsFile) - Number(a.file === defaultsFile) || a.file.localeCompare(b.file) || (a.line ?? 0) - (b.line ?? 0));
   throw new FleetError(distinct);
 }

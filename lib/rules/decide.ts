@@ -12,7 +12,7 @@ import { othersUnderWay, planNamed, stillWants, type Rollout, type Stage, type T
 import { hasOurCordon, jobIsRunning, takeBaseline } from './settling';
 import { unreadyOn } from './soak';
 import { cordons } from './stages';
-import { chartsHold, earlierStageHold, haltHold, otherServersHold, pauseHold, roomHold, windowHold } from './turn';
+import { chartsHold, earlierStageHold, haltHold, otherServersHold, roomHold, scheduleHold } from './turn';
 import { asRelease, asTag, standing } from './version';
 import { workloadLabel } from './workloads';
 
@@ -61,8 +61,7 @@ function ownNodeHold(rollout: Rollout, node: Node): Hold | undefined {
 }
 
 function notYet(rollout: Rollout, task: Task, node: Node, stage: Stage): Hold | undefined {
-  return pauseHold(rollout)
-    ?? windowHold(rollout)
+  return scheduleHold(rollout)
     ?? ownNodeHold(rollout, node)
     ?? earlierStageHold(rollout, stage, task.version)
     ?? otherServersHold(rollout, node)

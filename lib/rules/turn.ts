@@ -15,19 +15,22 @@ import { formatOpening, nextOpening } from './window';
 /** A chart that cannot install must not hold the agents for ever. */
 const CHART_WAIT_MS = 600_000;
 
-export function pauseHold({ settings, pausedByHand, namespace }: Rollout): Hold | undefined {
+function pauseHold({ settings, pausedByHand, namespace }: Rollout): Hold | undefined {
   if (settings.paused) return { id: 'paused', reason: 'the rollout is paused in Git.', remedy: 'Set paused: false.' };
   if (pausedByHand) return { id: 'paused', reason: 'the rollout is paused by hand.', remedy: `Resume with: kubectl -n ${namespace} delete configmap ${PAUSE_CONFIG_MAP}` };
   return undefined;
 }
 
-export function windowHold({ settings, now }: Rollout): Hold | undefined {
+function windowHold({ settings, now }: Rollout): Hold | undefined {
   if (settings.windows.length === 0) return undefined;
   const opening = nextOpening(settings.windows, settings.blackouts, now);
   if (opening?.at === now) return undefined;
   const remedy = opening ? `It next opens on ${formatOpening(opening)}.` : 'It does not open within a year: correct window or blackoutDates.';
   return { id: 'window', reason: 'the maintenance window is closed.', remedy };
 }
+
+/** What keeps every node from starting, whichever it is. */
+export const scheduleHold = (rollout: Rollout): Hold | undefined => pauseHold(rollout) ?? windowHold(rollout);
 
 function haltRemedy(rollout: Rollout, open: OpenClaim): string {
   const { node, claim } = open;

@@ -1,3 +1,4 @@
+import { indexBy } from './lists';
 import { isControllerKind, isFinished, isLive, qualified, type ClusterView, type Controller, type Pod } from './model';
 import { SUC_LABEL } from './names';
 
@@ -42,15 +43,11 @@ export function readWorkload(view: ClusterView, ref: WorkloadRef): Workload {
 
 /** The pods that have an owner, by workload. */
 export function groupByWorkload(pods: readonly Pod[]): { readonly ref: WorkloadRef; readonly pods: Pod[] }[] {
-  const groups = new Map<string, { ref: WorkloadRef; pods: Pod[] }>();
-  for (const pod of pods) {
+  const owned = pods.flatMap((pod) => {
     const ref = workloadRefOf(pod);
-    if (!ref) continue;
-    const group = groups.get(workloadLabel(ref)) ?? { ref, pods: [] };
-    groups.set(workloadLabel(ref), group);
-    group.pods.push(pod);
-  }
-  return [...groups.values()];
+    return ref ? [{ ref, pod }] : [];
+  });
+  return [...indexBy(owned, ({ ref }) => [workloadLabel(ref)]).values()].map((alike) => ({ ref: alike[0].ref, pods: alike.map(({ pod }) => pod) }));
 }
 
 export function isListed(ignore: readonly string[], object: { readonly namespace: string; readonly name: string }): boolean {

@@ -1,13 +1,13 @@
 import { formatDuration, scaled } from '../../rules/amounts';
 import type { Rollout } from '../../rules/rollout';
-import { pauseHold, windowHold } from '../../rules/turn';
+import { scheduleHold } from '../../rules/turn';
 import { formatTime } from '../../rules/window';
 import { counted } from '../../rules/wording';
 
 /** The gate's settings in words: in the manifests they are JSON, in seconds and milliseconds. */
 export function describeSchedule(rollout: Rollout): string[] {
   const { stages, settings: { windows, blackouts } } = rollout;
-  const hold = pauseHold(rollout) ?? windowHold(rollout);
+  const hold = scheduleHold(rollout);
   return [
     ...stages.filter(({ nodes }) => nodes.length > 0).map(({ plan, nodes, concurrency, soakMs }) => (
       `${plan}: ${counted(nodes.length, 'node')}, ${scaled(concurrency, nodes.length, Math.ceil)} at a time${soakMs ? `, then a soak of ${formatDuration(soakMs)}` : ''}`

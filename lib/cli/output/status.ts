@@ -20,11 +20,10 @@ function bars({ stages }: StatusReport, { color }: Terminal): string[] {
 /** One block for each reason, however many nodes share it; those that need a person come first. */
 function reasons({ nodes }: StatusReport, terminal: Terminal): string[][] {
   const explained = nodes.filter(({ reason, state }) => reason && state !== 'skipped').sort((a, b) => Number(b.halts ?? false) - Number(a.halts ?? false));
-  return [...indexBy(explained, ({ state, reason, remedy }) => [`${state} ${reason} ${remedy}`]).values()].flatMap((alike) => alike.slice(0, 1).map(({ state, reason = '', remedy = '' }) => [
-    `${painted(state, terminal)} ${someOf(namesOf(alike))}`,
-    ...paragraph(reason, terminal),
-    ...remedyLines(remedy, terminal),
-  ]));
+  return [...indexBy(explained, ({ state, reason, remedy }) => [`${state} ${reason} ${remedy}`]).values()].map((alike) => {
+    const [{ state, reason = '', remedy = '' }] = alike;
+    return [`${painted(state, terminal)} ${someOf(namesOf(alike))}`, ...paragraph(reason, terminal), ...remedyLines(remedy, terminal)];
+  });
 }
 
 export function verdictOf({ state, hold, stages }: StatusReport): string {
@@ -46,7 +45,7 @@ export function renderStatus(report: StatusReport, terminal: Terminal): string {
 /** What fits on one screen: the bars, the nodes in motion, and why the others wait. */
 export function renderLive(report: StatusReport, terminal: Terminal, rows: number): string {
   const moving = report.nodes.filter(({ state, reason }) => (state === 'restarting' || state === 'settling') && !reason);
-  const inMotion = [...indexBy(moving, ({ state }) => [state])].flatMap(([, alike]) => alike.slice(0, 1).map(({ state }) => `${painted(state, terminal)} ${someOf(namesOf(alike))}`));
+  const inMotion = [...indexBy(moving, ({ state }) => [state]).values()].map((alike) => `${painted(alike[0].state, terminal)} ${someOf(namesOf(alike))}`);
   const lines = joinBlocks([bars(report, terminal), [verdictOf(report)], ...findingBlocks(report.findings, terminal), inMotion, ...reasons(report, terminal)]).trimEnd().split('\n');
   return lines.slice(0, Math.max(1, rows - 2)).join('\n');
 }
@@ -58,7 +57,7 @@ export function plainLines(report: StatusReport): Map<string, string> {
     ...report.findings.map(({ severity, id, cause, fix, paste }): [string, string] => [`${id} ${cause}`, words(`${severity} ${id}:`, cause, fix, paste)]),
     ...[...indexBy(report.nodes, ({ state, reason, remedy }) => [words(`${state}${reason ? ':' : ''}`, reason, remedy)])].flatMap(([said, alike]): [string, string][] => (
       // Those in motion are the news; the others are many, and wait for the same.
-      alike[0]?.state === 'held' ? [[said, `${someOf(namesOf(alike))} ${said}`]] : alike.map(({ name }) => [name, `${name} ${said}`])
+      alike[0].state === 'held' ? [[said, `${someOf(namesOf(alike))} ${said}`]] : alike.map(({ name }) => [name, `${name} ${said}`])
     )),
     ['', verdictOf(report)],
   ]);

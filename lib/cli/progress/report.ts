@@ -3,7 +3,7 @@ import { indexBy } from '../../rules/lists';
 import { qualified, type Job, type Plan } from '../../rules/model';
 import { SUC_LABEL } from '../../rules/names';
 import { targetOf } from '../../rules/stages';
-import { pauseHold, windowHold } from '../../rules/turn';
+import { scheduleHold } from '../../rules/turn';
 import { asRelease, asTag } from '../../rules/version';
 import { withoutLogin } from '../../rules/wording';
 import { checkInstallation } from '../checks/installation';
@@ -101,6 +101,6 @@ export function buildStatusReport(subject: Subject, expected?: string): StatusRe
   // Until the expected target arrives, a halt is the last rollout's, and the new one may be its cure.
   const state = stale ? 'rolling' : halted ? 'halted' : finished ? 'done' : 'rolling';
   const { rollout } = subject;
-  const hold = rollout && state === 'rolling' ? pauseHold(rollout) ?? windowHold(rollout) : undefined;
+  const hold = rollout && state === 'rolling' ? scheduleHold(rollout) : undefined;
   return { state, hold, stages, nodes, findings, otherPlans: subject.otherPlans.map(qualified), skipped: describeUnread(subject.snapshot) };
 }
