@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { budgetsOn } from '../rules/budgets';
 import { decide, hasStaleCordon, type Admission, type Decision } from '../rules/decide';
 import type { HoldId } from '../rules/hold';
@@ -10,17 +9,16 @@ import { asRelease, parseRelease } from '../rules/version';
 import { ask, type Context, type Outcome } from './context';
 import { startImageCheck } from './image-check';
 import { markDone, mirrorClaim, uncordon } from './node-marks';
+import { RightOfWay } from './right-of-way';
 import { reopenVerification } from './verification';
 
-/** Gates that may all go at once stand back by this much for each member that their workloads have fewer left to restart. */
-const YIELD_STEP_MS = 12;
-const MOST_MEMBERS = 12;
 /** Holds that end for many nodes at once. */
 const QUEUEING: readonly HoldId[] = ['earlier-stage', 'first-node', 'concurrency', 'zone', 'alone'];
 
 /** Acts on what the rules decide for one node. */
 export class Guard {
   private markedDone = false;
+  private readonly rightOfWay = new RightOfWay();
 
   constructor(private readonly context: Context) {}
 
@@ -40,6 +38,7 @@ export class Guard {
       case 'done':
         return this.recordDone(decision.pastTarget);
       case 'hold':
+        this.rightOfWay.reset();
         await this.checkImage(rollout);
         if (QUEUEING.includes(decision.hold.id)) this.loadBudgets(rollout);
         return reporter.hold(decision.hold);
@@ -87,7 +86,7 @@ export class Guard {
   private async admit(rollout: Rollout, { membersLeft }: Admission): Promise<Outcome> {
     const { task, ledgers, observer } = this.context;
     const hasRivals = (planNamed(rollout, task.plan)?.applying.length ?? 0) > 1;
-    if (hasRivals) await sleep((Math.max(0, MOST_MEMBERS - membersLeft) + Math.random()) * YIELD_STEP_MS);
+    if (hasRivals) await this.rightOfWay.standBack(membersLeft);
     if (this.decideAgain()?.decision.verdict !== 'admit' || !(await observer.isUpToDate())) return undefined;
 
     const { decision, ledgerVersion } = this.decideAgain() ?? {};
