@@ -2,7 +2,7 @@ import { hasStatus, type Api } from '../kube/api';
 import type { LiveView } from '../kube/live-view';
 import { configMap, nodes, type Resource } from '../kube/resources';
 import type { ConfigMap } from '../kube/shapes';
-import { parseLedger, rebuildLedger, type Claim, type Ledger } from '../rules/ledger';
+import { claimId, parseLedger, rebuildLedger, type Claim, type Ledger } from '../rules/ledger';
 import { LEDGER_CONFIG_MAP, LEDGER_KEY } from '../rules/names';
 
 export interface LedgerReading {
@@ -53,7 +53,7 @@ export class LedgerStore {
 
   async confirms(claim: Claim): Promise<boolean> {
     const ledger = parseLedger((await this.api.get(this.resource))?.value.data[LEDGER_KEY]);
-    return typeof ledger === 'object' && ledger.claims.some(({ uid, at }) => uid === claim.uid && at === claim.at);
+    return typeof ledger === 'object' && ledger.claims.some((stored) => claimId(stored) === claimId(claim));
   }
 
   private get path(): string {

@@ -1,8 +1,8 @@
 import type { LiveView } from '../kube/live-view';
-import { withoutClaim, withSettled, withSoaked, type Claim, type Ledger } from '../rules/ledger';
+import { claimId, withoutClaim, withSettled, withSettledOwner, withSoaked, type Claim, type Ledger } from '../rules/ledger';
 import { isServer } from '../rules/roles';
-import { planNamed, unfinishedNodes, type Rollout, type Task } from '../rules/rollout';
-import { quietNeededMs, whyNotBack, whyUnsettled } from '../rules/settling';
+import { planNamed, unfinishedNodes, type OpenClaim, type Rollout, type Task } from '../rules/rollout';
+import { ownersBack, quietNeededMs, whyNotBack, whyUnsettled } from '../rules/settling';
 import { owesSoak, soakTrouble } from '../rules/soak';
 
 /** How long past `settle` an agent's gate leaves a claim to the verifying gates. */
@@ -17,8 +17,8 @@ export interface Ruling {
 }
 
 /**
- * Times what must hold without a break: a node settling, a pool soaking. Each gate times only what it has seen for
- * itself, on its monotonic clock, so any number may do so at once and a gate that restarts begins again.
+ * Times what must hold without a break: a node or workload settling, a pool soaking. Each gate times only what it
+ * has seen for itself, on its monotonic clock, so any number may do so at once and a gate that restarts begins again.
  */
 export class Referee {
   /** How soon the next clock runs out. */
@@ -47,6 +47,12 @@ export class Referee {
       ended.push(claim);
       messages.push(settled ? `${claim.node} has settled.` : `The claim of ${claim.node} has lapsed.`);
     }
+    for (const open of this.defersToVerifier(rollout) ? [] : [...rollout.claims.values()].filter(({ claim }) => !ended.includes(claim))) {
+      for (const owner of this.newlySettledOwners(rollout, open)) {
+        ledger = withSettledOwner(ledger, open.claim, owner);
+        messages.push(`${owner} has settled on ${open.node.name}.`);
+      }
+    }
     const { version, plan } = this.task;
     const earlier = rollout.stages.slice(0, Math.max(0, rollout.stages.findIndex((stage) => stage.plan === plan)));
     for (const stage of earlier.filter((pool) => owesSoak(rollout, pool, version) && unfinishedNodes(rollout, pool, version).length === 0)) {
@@ -59,7 +65,7 @@ export class Referee {
   }
 
   private hasEnded(rollout: Rollout, claim: Claim): boolean {
-    const id = `${claim.uid} ${claim.at}`;
+    const id = claimId(claim);
     const open = rollout.claims.get(claim.node);
     if (open?.claim !== claim) return this.hasHeld(`vanished ${id}`, VANISHED_MS, true);
     const quietMs = quietNeededMs(rollout, open);
@@ -67,6 +73,12 @@ export class Referee {
     if (this.defersToVerifier(rollout) && !this.hasHeld(`back ${id}`, quietMs + TAKEOVER_MS, true)) return false;
     // A clock that began before the restart showed says nothing about the time after it.
     return this.hasHeld(`quiet ${id} ${open.node.kubeletVersion}`, quietMs, this.isClear(() => whyUnsettled(rollout, open)));
+  }
+
+  private newlySettledOwners(rollout: Rollout, open: OpenClaim): string[] {
+    const back = this.view.attempt(() => ownersBack(rollout, open));
+    const awaited = back.complete ? back.value.filter((owner) => !open.settledOwners.includes(owner)) : [];
+    return awaited.filter((owner) => this.hasHeld(`owner ${claimId(open.claim)} ${owner}`, rollout.settings.settleMs, true));
   }
 
   /** Fifty agents' gates would each watch every claimed node's pods, to reach the same result. */

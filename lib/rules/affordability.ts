@@ -2,9 +2,10 @@ import type { Budget, BudgetContext } from './budgets';
 import type { Hold } from './hold';
 import { isControllerKind, qualified, type Pod } from './model';
 import { IGNORE_ANNOTATION } from './names';
+import type { OpenClaim } from './rollout';
 import { standing } from './version';
 import { someOf } from './wording';
-import { workloadLabel } from './workloads';
+import { workloadLabel, workloadRefOf } from './workloads';
 
 export type Affordability =
   | { readonly kind: 'within' }
@@ -18,6 +19,11 @@ function exemption({ type, subject }: Budget): string {
 }
 
 const whereIs = (pod: Pod): string => (pod.node ? `${pod.name} on ${pod.node}` : `${pod.name} to be scheduled`);
+
+function isUnsettled(pod: Pod, open: OpenClaim | undefined): boolean {
+  const owner = open && workloadRefOf(pod);
+  return open !== undefined && !(owner && open.settledOwners.includes(workloadLabel(owner)));
+}
 
 function refusal(budget: Budget, node: string, podsHere: number): Hold | undefined {
   const label = workloadLabel(budget.subject);
@@ -39,7 +45,7 @@ export function affordability(budget: Budget, node: string, { view, claims }: Bu
   const here = budget.pods.filter((pod) => pod.node === node);
   const elsewhere = budget.pods.filter((pod) => pod.node !== node);
   // A pod's status stays Ready while its kubelet is away, so its node has to vouch for it.
-  const down = elsewhere.filter((pod) => !pod.ready || claims.has(pod.node ?? '') || !view.node(pod.node ?? '')?.ready);
+  const down = elsewhere.filter((pod) => !pod.ready || isUnsettled(pod, claims.get(pod.node ?? '')) || !view.node(pod.node ?? '')?.ready);
   const up = elsewhere.length - down.length;
   if (up >= needs && !budget.forbids) {
     const sole = budget.type !== 'pdb' && desired === 1 && up === 0;

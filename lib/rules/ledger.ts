@@ -46,6 +46,8 @@ export interface Progress {
 export interface Ledger {
   readonly format: number;
   readonly claims: readonly Claim[];
+  /** By `claimId`: the owners that have settled ahead of their node. Outside the claim, which has to equal its copy on the Node. */
+  readonly settledOwners?: Readonly<Record<string, readonly string[]>>;
   readonly progress?: Progress;
 }
 
@@ -55,12 +57,23 @@ export function progressTowards(ledger: Ledger, version: string): Progress {
   return ledger.progress?.version === version ? ledger.progress : { version, settledAt: {}, soaked: [], unreadyBefore: [], snapshotTaken: false };
 }
 
-export function withClaim(ledger: Ledger, claim: Claim, progress: Progress): Ledger {
-  return { ...ledger, claims: [...ledger.claims.filter(({ uid }) => uid !== claim.uid), claim], progress };
-}
+export const claimId = ({ uid, at }: Claim): string => `${uid}@${at}`;
 
 export function withoutClaim(ledger: Ledger, claim: Claim): Ledger {
-  return { ...ledger, claims: ledger.claims.filter(({ uid }) => uid !== claim.uid) };
+  const claims = ledger.claims.filter(({ uid }) => uid !== claim.uid);
+  const stillOpen = Object.entries(ledger.settledOwners ?? {}).filter(([id]) => claims.some((other) => claimId(other) === id));
+  return { ...ledger, claims, settledOwners: stillOpen.length > 0 ? Object.fromEntries(stillOpen) : undefined };
+}
+
+export function withClaim(ledger: Ledger, claim: Claim, progress: Progress): Ledger {
+  const rest = withoutClaim(ledger, claim);
+  return { ...rest, claims: [...rest.claims, claim], progress };
+}
+
+export const settledOwnersOf = (ledger: Ledger, claim: Claim): readonly string[] => ledger.settledOwners?.[claimId(claim)] ?? [];
+
+export function withSettledOwner(ledger: Ledger, claim: Claim, owner: string): Ledger {
+  return { ...ledger, settledOwners: { ...ledger.settledOwners, [claimId(claim)]: [...settledOwnersOf(ledger, claim), owner] } };
 }
 
 export function withSettled(ledger: Ledger, claim: Claim, now: number): Ledger {
@@ -101,7 +114,8 @@ export function parseLedger(text: string | undefined): Ledger | 'lost' | 'newer'
   if (!hasShape(value, { format: 'number' })) return 'lost';
   const ledger = value as Ledger;
   if (ledger.format > LEDGER_FORMAT) return 'newer';
-  const whole = Array.isArray(ledger.claims) && ledger.claims.every(isClaim) && (ledger.progress === undefined || hasShape(ledger.progress, PROGRESS_SHAPE));
+  const whole = Array.isArray(ledger.claims) && ledger.claims.every(isClaim) && Object.values(ledger.settledOwners ?? {}).every(Array.isArray)
+    && (ledger.progress === undefined || hasShape(ledger.progress, PROGRESS_SHAPE));
   return whole ? ledger : 'lost';
 }
 

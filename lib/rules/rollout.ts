@@ -1,4 +1,4 @@
-import type { Claim, Ledger } from './ledger';
+import { settledOwnersOf, type Claim, type Ledger } from './ledger';
 import type { ClusterView, Node, Plan } from './model';
 import type { Settings, StageSettings } from './settings';
 import { covers, targetOf } from './stages';
@@ -37,6 +37,8 @@ export interface OpenClaim {
   /** A claim that is superseded by a new target, or whose node has left the rollout, may still have a Job at work. */
   readonly state: 'current' | 'superseded' | 'left';
   readonly overdue: boolean;
+  /** The workloads whose pods on this node count as up again, by `workloadLabel`. */
+  readonly settledOwners: readonly string[];
 }
 
 export interface Rollout extends Observed {
@@ -64,7 +66,7 @@ export function survey(observed: Observed): Rollout {
     if (node?.uid !== claim.uid) continue;
     const current = stillWants(planNamed(observed, claim.plan), node, claim);
     const state = current ? 'current' : stages.some(({ nodes }) => nodes.includes(node)) ? 'superseded' : 'left';
-    claims.set(node.name, { claim, node, state, overdue: now - claim.at > settings.timeoutMs });
+    claims.set(node.name, { claim, node, state, overdue: now - claim.at > settings.timeoutMs, settledOwners: current ? settledOwnersOf(ledger, claim) : [] });
   }
   return { ...observed, stages, claims };
 }

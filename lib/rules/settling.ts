@@ -2,6 +2,7 @@ import type { OwnerBaseline } from './ledger';
 import { isControllerKind, isFinished, type Node, type Pod } from './model';
 import { planLabel } from './names';
 import { nodeTrouble } from './node-health';
+import { isServer } from './roles';
 import type { OpenClaim, Rollout } from './rollout';
 import { asRelease, standing } from './version';
 import { belongsTo, groupByWorkload, hasNoBudget, isExempt, isListed, isSteady, readWorkload, workloadLabel, type Workload } from './workloads';
@@ -46,9 +47,9 @@ function ownerTrouble(rollout: Rollout, node: Node, before: OwnerBaseline): stri
   return back || exempt ? undefined : `is waiting for ${workloadLabel(before)}, which has ${ready} ready and had ${before.ready}`;
 }
 
-export function jobIsRunning({ view }: Rollout, { claim }: OpenClaim): boolean {
-  return view.podsOn(claim.node).some((pod) => pod.labels[planLabel(claim.plan)] === claim.hash && !isFinished(pod));
-}
+const jobPods = ({ view }: Rollout, { claim }: OpenClaim): Pod[] => view.podsOn(claim.node).filter((pod) => pod.labels[planLabel(claim.plan)] === claim.hash);
+
+export const jobIsRunning = (rollout: Rollout, open: OpenClaim): boolean => jobPods(rollout, open).some((pod) => !isFinished(pod));
 
 /** SUC labels the node as it lifts the Job's cordon, so a cordon after that is someone else's. */
 export const hasOurCordon = ({ node, claim }: OpenClaim): boolean => claim.cordon && node.cordoned && node.labels[planLabel(claim.plan)] !== claim.hash;
@@ -76,6 +77,25 @@ export function whyUnsettled(rollout: Rollout, open: OpenClaim): string | undefi
     if (ownersTrouble) return ownersTrouble;
   }
   return undefined;
+}
+
+/**
+ * The workloads that would now let an agent settle if they had it to themselves. A quick one need not keep its other
+ * nodes waiting for a slow neighbour.
+ */
+export function ownersBack(rollout: Rollout, open: OpenClaim): string[] {
+  const { node, claim, state } = open;
+  if (state !== 'current' || isServer(node) || !hasRestarted(open)) return [];
+  // SUC may take seconds to lift the cordon. What matters is that no retry will drain the node again.
+  const jobIsOver = hasOurCordon(open) && !jobIsRunning(rollout, open) && jobPods(rollout, open).some(({ phase }) => phase === 'Succeeded');
+  const daemonSets = claim.owners.filter(({ kind }) => kind === 'DaemonSet');
+  if (whyUnsettled(rollout, { ...open, claim: { ...claim, cordon: claim.cordon && !jobIsOver, owners: daemonSets } })) return [];
+
+  const here = rollout.view.podsOn(node.name).filter((pod) => !isFinished(pod));
+  return claim.owners.filter((owner) => {
+    const pods = here.filter((pod) => belongsTo(pod, owner));
+    return owner.kind !== 'DaemonSet' && pods.length >= owner.readyHere && pods.every((pod) => pod.ready);
+  }).map(workloadLabel);
 }
 
 /** How long nothing may be amiss. Without the new version as proof, a node that looks Ready may be in mid-restart. */

@@ -1,7 +1,7 @@
 import { withCluster, type Cluster } from '../cluster/harness/cluster';
 import { replicasOf } from '../cluster/harness/workloads';
 import { NEW, synth } from '../support/synth';
-import type { placement } from './placement';
+import type { Placement } from './placement';
 
 export interface Run {
   ms: number;
@@ -18,7 +18,7 @@ function hasFinished(cluster: Cluster, gated: boolean): boolean {
 }
 
 /** Times one rollout under the real controller, from the moment that the Plans are applied. */
-export function roll(spec: ReturnType<typeof placement>, props, giveUp: (ms: number) => boolean = () => false): Promise<Run> {
+export function roll(spec: Placement, props, giveUp: (ms: number) => boolean = () => false): Promise<Run> {
   return withCluster(spec, async (cluster) => {
     const [crd, ...objects] = synth({ version: NEW, ...props });
     await cluster.applyCrds([crd]);

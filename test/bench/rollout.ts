@@ -1,6 +1,7 @@
 /** The gate beside the fastest stock Plans that are as safe. Usage: rollout.ts [NODES...] [--placements N] [--first-seed N] [--gate-only] */
 import { parseArgs } from 'node:util';
-import { chainMs, floorMs, placement, RESTART_MS, SETTLE_MS } from './placement';
+import { chainMs, floorMs } from './floor';
+import { placement, RESTART_MS, SETTLE_MS } from './placement';
 import { mean, seconds, times } from './report';
 import { roll } from './roll';
 
@@ -26,11 +27,12 @@ class Contest {
 
   async timeGate(): Promise<void> {
     for (const percent of this.small ? [25, 10] : [25]) {
+      const atOnce = Math.ceil(((this.size - 3) * percent) / 100);
       const runs = [];
       for (const spec of this.placements) {
         const { ms, breaches, order } = await roll(spec, { agents: { concurrency: `${percent}%` }, gate: { settle: `${SETTLE_MS}ms` } });
         if (breaches.length > 0) throw new Error(`The gate breached a budget: ${breaches}`);
-        runs.push({ ms, floor: floorMs(spec, Math.ceil(((this.size - 3) * percent) / 100)), chain: chainMs(spec, order) });
+        runs.push({ ms, floor: floorMs(spec, atOnce), chain: chainMs(spec, atOnce, order) });
       }
       const [ms, floor, chain] = ['ms', 'floor', 'chain'].map((key) => mean(runs.map((run) => run[key])));
       this.say(`gate at ${percent}%: ${seconds(ms)} (${runs.map((run) => seconds(run.ms)).join(', ')}), no breach; floor ${seconds(floor)}, ${times(ms / floor)}; chain as run ${seconds(chain)}`);

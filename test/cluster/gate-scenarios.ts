@@ -44,6 +44,28 @@ export function gateScenarios(driver: Driver): void {
     expect(cluster.observer.mostNodesDown).toBe(1);
   }));
 
+  test('a workload that is back goes on to its next node, while its slow neighbour holds its own', () => withCluster({
+    suc,
+    nodes: [...servers(1, { version: NEW }), ...agents(4)],
+    workloads: [{ name: 'quick', on: ['agent-1', 'agent-2'], warmUpMs: 2000, mayLose: 1 }, { name: 'slow', on: ['agent-1', 'agent-3'], mayLose: 1 }],
+  }, async (cluster) => {
+    const { observer } = cluster;
+    await cluster.run('kubectl cordon agent-1 agent-2 agent-3');
+    await driver.begin(cluster, { version: NEW, agents: { concurrency: '100%' } });
+    await cluster.gateSays(/agent-4 has settled/);
+    await cluster.run('kubectl uncordon agent-1');
+    await cluster.until('its restart', () => observer.restarted.includes('agent-1'));
+    await cluster.kubelets.breakPods((pod) => pod.metadata.labels.app === 'slow' && pod.spec.nodeName === 'agent-1');
+    await cluster.run('kubectl uncordon agent-2 agent-3');
+
+    await cluster.gateSays(/agent-2 has settled/);
+    expect(observer.restarted).toEqual(['agent-4', 'agent-1', 'agent-2']);
+    expect(observer.restarts[2].at - observer.servingSince['quick@agent-1']).toBeGreaterThan(500);
+    await cluster.gateSays(/Holding agent-3: StatefulSet default\/slow would have 0 of 2 ready/);
+    await cluster.kubelets.breakPods(() => false);
+    await expectCleanFinish(cluster, { driver });
+  }));
+
   test('a server that never returns stops the rollout, is named, and the remedy resumes it', () => withCluster({
     suc, nodes: [...servers(3, { restart: 'never-returns' }), ...agents(1)],
   }, async (cluster) => {

@@ -84,9 +84,9 @@ export const claimOf = (node: string, plan: string, more = {}) => (
 
 export const configMapObject = (name: string, data = {}) => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: inNamespace(name), data });
 
-export function ledgerObject(claims: object[], progress?: object) {
+export function ledgerObject(claims: object[], progress?: object, settledOwners?: object) {
   const whole = progress && { version: NEW.replace('+', '-'), settledAt: {}, soaked: [], unreadyBefore: [], snapshotTaken: false, ...progress };
-  return configMapObject('rke2-upgrade-ledger', { 'ledger.json': JSON.stringify({ format: 1, claims, progress: whole }) });
+  return configMapObject('rke2-upgrade-ledger', { 'ledger.json': JSON.stringify({ format: 1, claims, settledOwners, progress: whole }) });
 }
 
 export interface Scene {

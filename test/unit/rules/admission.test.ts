@@ -1,8 +1,8 @@
 /** Whole rollouts on random clusters, in simulated time, judged by arithmetic that shares nothing with the rules. */
 import fc from 'fast-check';
 import { decide } from '../../../lib/rules/decide';
-import { EMPTY_LEDGER, withSettled } from '../../../lib/rules/ledger';
-import { whyUnsettled } from '../../../lib/rules/settling';
+import { EMPTY_LEDGER, withSettled, withSettledOwner } from '../../../lib/rules/ledger';
+import { ownersBack, whyUnsettled } from '../../../lib/rules/settling';
 import { verificationHold } from '../../../lib/rules/verify';
 import { agents, controlPlaneOnly, etcdOnly, servers } from '../../cluster/harness/nodes';
 import { applied, configMapObject, gateObjects, HASH, nodeObjects, NOW, workloadObjects } from '../../support/objects';
@@ -71,8 +71,12 @@ async function roll({ serverSpecs, agentCount, zones, concurrency, restartTicks,
 
   for (let rollout = await observe(); verificationHold(rollout, TAG); tick++, rollout = await observe()) {
     expect(tick).toBeLessThan(nodes.length * 10);
-    for (const open of rollout.claims.values()) if (!whyUnsettled(rollout, open)) ledger = withSettled(ledger, open.claim, NOW);
-    if (ledger.claims.length !== rollout.claims.size) rollout = await observe();
+    const before = ledger;
+    for (const open of rollout.claims.values()) {
+      for (const owner of ownersBack(rollout, open)) ledger = withSettledOwner(ledger, open.claim, owner);
+      if (!whyUnsettled(rollout, open)) ledger = withSettled(ledger, open.claim, NOW);
+    }
+    if (ledger !== before) rollout = await observe();
     for (const node of nodes.map((_, index) => nodes[(index + order * (tick + 1)) % nodes.length]).filter((one) => one.backAt === undefined)) {
       const plan = PLAN_OF[node.role];
       const decision = decide(rollout, { node: node.name, plan, hash: HASH, version: TAG, pod: `${plan}-${node.name}-${HASH}` });

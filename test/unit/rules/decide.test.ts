@@ -87,6 +87,20 @@ test.each<[string, Partial<Scene>]>([
   expect(await decisionFor('agent-1', scene)).toMatchObject({ verdict: 'admit', notes: [] });
 });
 
+test.each<[string, string, object, object, object]>([
+  ['admit', 'has settled there', {}, {}, {}],
+  ['hold', 'has settled there, and is down again', {}, { down: [1] }, {}],
+  ['hold', 'has settled there, and that node is down again', {}, {}, { downFor: 5 }],
+  ['hold', 'is not the one that has settled there', {}, { name: 'queue' }, {}],
+  ['hold', 'settled there under an earlier claim', { at: NOW - 1000 }, {}, {}],
+  ['hold', 'settled there before the target changed', { hash: 'old' }, {}, {}],
+])('says %s when a workload on a claimed node %s', async (verdict, _, claim, workload, node) => {
+  const ledger = ledgerObject([claimOf('agent-2', 'agent-plan', claim)], { settledAt: { 'agent-plan': 1 } }, { [`uid-agent-2@${NOW - 60_000}`]: ['StatefulSet default/db'] });
+  const nodes = changing('agent-2', { version: NEW, ...node });
+  const decision = await decisionFor('agent-1', { props: WIDE, nodes, more: [ledger], workloads: [{ name: 'db', on: ['agent-1', 'agent-2'], ...workload }] });
+  expect([decision.verdict, decision.hold?.id ?? 'budget']).toEqual([verdict, 'budget']);
+});
+
 test('a single replica goes, and is told', async () => {
   expect(await decisionFor('agent-1', { workloads: [{ name: 'db', on: ['agent-1'] }] })).toMatchObject({ claim: { alone: false }, notes: [expect.stringContaining('has one replica')] });
 });

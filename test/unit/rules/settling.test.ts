@@ -1,8 +1,8 @@
 import { hasStaleCordon } from '../../../lib/rules/decide';
-import { takeBaseline, whyUnsettled } from '../../../lib/rules/settling';
+import { ownersBack, takeBaseline, whyUnsettled } from '../../../lib/rules/settling';
 import { haltedBy } from '../../../lib/rules/turn';
 import { agents, servers } from '../../cluster/harness/nodes';
-import { ago, claimOf, HASH, ledgerObject, NOW, sceneObjects, type Scene } from '../../support/objects';
+import { ago, claimOf, HASH, jobObjects, ledgerObject, NOW, sceneObjects, type Scene } from '../../support/objects';
 import { rolloutOf } from '../../support/sources';
 import { find, NEW, OLD } from '../../support/synth';
 
@@ -14,7 +14,7 @@ const lease = (changes: (found) => unknown) => ({ edit: (objects) => changes(fin
 
 async function claimed(name: string, claim: object, scene: Partial<Scene>, node = {}) {
   const nodes = NODES.map((one) => (one.name === name ? { ...one, ...node } : one));
-  const rollout = await rolloutOf(sceneObjects({ nodes, ...scene, more: [ledgerObject([claimOf(name, `${name.split('-')[0]}-plan`, claim)])] }));
+  const rollout = await rolloutOf(sceneObjects({ nodes, ...scene, more: [...(scene.more ?? []), ledgerObject([claimOf(name, `${name.split('-')[0]}-plan`, claim)])] }));
   return [rollout, rollout.claims.get(name)] as const;
 }
 
@@ -28,6 +28,35 @@ test.each<[string, string | undefined, string, object, Partial<Scene>]>([
   ["an operator's workload that was deleted", undefined, 'agent-1', owner('Cluster'), {}],
 ])('a node with %s: %s', async (_, trouble, name, claim, scene) => {
   expect(whyUnsettled(...(await claimed(name, claim, scene)))).toBe(trouble);
+});
+
+describe('the workloads that are back ahead of their node', () => {
+  const baseline = (kind: string, name: string) => ({ kind, namespace: 'default', name, readyHere: 1, ready: 1, desired: 1 });
+  const owners = [baseline('DaemonSet', 'cni'), baseline('StatefulSet', 'db'), baseline('Deployment', 'slow'), baseline('Deployment', 'drained')];
+  const jobPod = (phase: string) => ({ more: jobObjects('agent-plan', 'agent-1', { phase }) });
+  const DB = ['StatefulSet default/db'];
+
+  test.each<[string, string[], { name?: string; claim?: object; scene?: Partial<Scene>; node?: object; cni?: object; db?: object }]>([
+    ['a slow neighbour', DB, {}],
+    ['a cordon that SUC has yet to lift', DB, { node: { cordoned: true }, scene: jobPod('Succeeded') }],
+    ['a Job that is still running', [], { node: { cordoned: true }, scene: jobPod('Running') }],
+    ['a Job that will be retried', [], { node: { cordoned: true }, scene: jobPod('Failed') }],
+    ["an admin's cordon", [], { node: { cordoned: true, labels: { 'plan.upgrade.cattle.io/agent-plan': HASH } }, scene: jobPod('Succeeded') }],
+    ['the old version', [], { node: { version: OLD } }],
+    ['a node that is not Ready', [], { node: { downFor: 5 } }],
+    ['a silent kubelet', [], { scene: lease(({ spec }) => { spec.renewTime = ago(28); }) }],
+    ['its CNI down', [], { cni: { down: [0] } }],
+    ['a second pod that is not Ready', [], { db: { on: ['agent-1', 'agent-1'], down: [1] } }],
+    ['a new target', [], { claim: { hash: 'old' } }],
+    ['a server', [], { name: 'server-1' }],
+  ])('with %s are %j', async (_, back, { name = 'agent-1', claim, scene, node, cni, db }) => {
+    const on = [name];
+    const workloads = [
+      { name: 'cni', kind: 'DaemonSet', on, ...cni }, { name: 'db', on, ...db },
+      { name: 'slow', kind: 'Deployment', on, down: [0] }, { name: 'drained', kind: 'Deployment', on: ['agent-2'] },
+    ];
+    expect(ownersBack(...(await claimed(name, { owners, ...claim }, { workloads, ...scene }, node)))).toEqual(back);
+  });
 });
 
 test.each([[86_400, 1], [90, 0]])('a pod that has just restarted, after starting %i s ago, is waited for %i times', async (startedAgo, owners) => {
