@@ -1,5 +1,5 @@
 import type { LiveView } from '../kube/live-view';
-import { claimId, withoutClaim, withSettled, withSettledOwner, withSoaked, type Claim, type Ledger } from '../rules/ledger';
+import { claimId, withoutClaim, withSettled, withSettledOwners, withSoaked, type Claim, type Ledger } from '../rules/ledger';
 import { isServer } from '../rules/roles';
 import { planNamed, unfinishedNodes, type OpenClaim, type Rollout, type Task } from '../rules/rollout';
 import { ownersBack, quietNeededMs, whyNotBack, whyUnsettled } from '../rules/settling';
@@ -48,10 +48,13 @@ export class Referee {
       messages.push(settled ? `${claim.node} has settled.` : `The claim of ${claim.node} has lapsed.`);
     }
     for (const open of this.defersToVerifier(rollout) ? [] : [...rollout.claims.values()].filter(({ claim }) => !ended.includes(claim))) {
-      for (const owner of this.newlySettledOwners(rollout, open)) {
-        ledger = withSettledOwner(ledger, open.claim, owner);
-        messages.push(`${owner} has settled on ${open.node.name}.`);
-      }
+      const owners = this.settledOwners(rollout, open);
+      const changes = [
+        ...owners.filter((owner) => !open.settledOwners.includes(owner)).map((owner) => `${owner} has settled on ${open.node.name}.`),
+        ...open.settledOwners.filter((owner) => !owners.includes(owner)).map((owner) => `${owner} has to settle again on ${open.node.name}.`),
+      ];
+      if (changes.length > 0) ledger = withSettledOwners(ledger, open.claim, owners);
+      messages.push(...changes);
     }
     const { version, plan } = this.task;
     const earlier = rollout.stages.slice(0, Math.max(0, rollout.stages.findIndex((stage) => stage.plan === plan)));
@@ -75,10 +78,11 @@ export class Referee {
     return this.hasHeld(`quiet ${id} ${open.node.kubeletVersion}`, quietMs, this.isClear(() => whyUnsettled(rollout, open)));
   }
 
-  private newlySettledOwners(rollout: Rollout, open: OpenClaim): string[] {
+  /** The node is still being watched, so a workload that falters there has to settle again. */
+  private settledOwners(rollout: Rollout, open: OpenClaim): readonly string[] {
     const back = this.view.attempt(() => ownersBack(rollout, open));
-    const awaited = back.complete ? back.value.filter((owner) => !open.settledOwners.includes(owner)) : [];
-    return awaited.filter((owner) => this.hasHeld(`owner ${claimId(open.claim)} ${owner}`, rollout.settings.settleMs, true));
+    if (!back.complete) return open.settledOwners;
+    return back.value.filter((owner) => open.settledOwners.includes(owner) || this.hasHeld(`owner ${claimId(open.claim)} ${owner}`, rollout.settings.settleMs, true));
   }
 
   /** Fifty agents' gates would each watch every claimed node's pods, to reach the same result. */

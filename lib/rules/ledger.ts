@@ -72,8 +72,8 @@ export function withClaim(ledger: Ledger, claim: Claim, progress: Progress): Led
 
 export const settledOwnersOf = (ledger: Ledger, claim: Claim): readonly string[] => ledger.settledOwners?.[claimId(claim)] ?? [];
 
-export function withSettledOwner(ledger: Ledger, claim: Claim, owner: string): Ledger {
-  return { ...ledger, settledOwners: { ...ledger.settledOwners, [claimId(claim)]: [...settledOwnersOf(ledger, claim), owner] } };
+export function withSettledOwners(ledger: Ledger, claim: Claim, owners: readonly string[]): Ledger {
+  return { ...ledger, settledOwners: { ...ledger.settledOwners, [claimId(claim)]: owners } };
 }
 
 export function withSettled(ledger: Ledger, claim: Claim, now: number): Ledger {

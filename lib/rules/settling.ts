@@ -85,9 +85,9 @@ export function whyUnsettled(rollout: Rollout, open: OpenClaim): string | undefi
  */
 export function ownersBack(rollout: Rollout, open: OpenClaim): string[] {
   const { node, claim, state } = open;
-  if (state !== 'current' || isServer(node) || !hasRestarted(open)) return [];
+  if (state !== 'current' || isServer(node) || !hasRestarted(open) || jobIsRunning(rollout, open)) return [];
   // SUC may take seconds to lift the cordon. What matters is that no retry will drain the node again.
-  const jobIsOver = hasOurCordon(open) && !jobIsRunning(rollout, open) && jobPods(rollout, open).some(({ phase }) => phase === 'Succeeded');
+  const jobIsOver = hasOurCordon(open) && jobPods(rollout, open).some(({ phase }) => phase === 'Succeeded');
   const daemonSets = claim.owners.filter(({ kind }) => kind === 'DaemonSet');
   if (whyUnsettled(rollout, { ...open, claim: { ...claim, cordon: claim.cordon && !jobIsOver, owners: daemonSets } })) return [];
 

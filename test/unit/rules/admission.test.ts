@@ -1,7 +1,7 @@
 /** Whole rollouts on random clusters, in simulated time, judged by arithmetic that shares nothing with the rules. */
 import fc from 'fast-check';
 import { decide } from '../../../lib/rules/decide';
-import { EMPTY_LEDGER, withSettled, withSettledOwner } from '../../../lib/rules/ledger';
+import { EMPTY_LEDGER, withSettled, withSettledOwners } from '../../../lib/rules/ledger';
 import { ownersBack, whyUnsettled } from '../../../lib/rules/settling';
 import { verificationHold } from '../../../lib/rules/verify';
 import { agents, controlPlaneOnly, etcdOnly, servers } from '../../cluster/harness/nodes';
@@ -71,12 +71,11 @@ async function roll({ serverSpecs, agentCount, zones, concurrency, restartTicks,
 
   for (let rollout = await observe(); verificationHold(rollout, TAG); tick++, rollout = await observe()) {
     expect(tick).toBeLessThan(nodes.length * 10);
-    const before = ledger;
     for (const open of rollout.claims.values()) {
-      for (const owner of ownersBack(rollout, open)) ledger = withSettledOwner(ledger, open.claim, owner);
+      ledger = withSettledOwners(ledger, open.claim, ownersBack(rollout, open));
       if (!whyUnsettled(rollout, open)) ledger = withSettled(ledger, open.claim, NOW);
     }
-    if (ledger !== before) rollout = await observe();
+    if (rollout.claims.size > 0) rollout = await observe();
     for (const node of nodes.map((_, index) => nodes[(index + order * (tick + 1)) % nodes.length]).filter((one) => one.backAt === undefined)) {
       const plan = PLAN_OF[node.role];
       const decision = decide(rollout, { node: node.name, plan, hash: HASH, version: TAG, pod: `${plan}-${node.name}-${HASH}` });

@@ -1,5 +1,5 @@
 import { toNode } from '../../../lib/kube/shapes';
-import { parseLedger, rebuildLedger, settledOwnersOf, withClaim, withoutClaim, withSettledOwner, type Ledger } from '../../../lib/rules/ledger';
+import { parseLedger, rebuildLedger, settledOwnersOf, withClaim, withoutClaim, withSettledOwners, type Ledger } from '../../../lib/rules/ledger';
 
 /** As clusters hold it. Every later release must open this text: never edit it. */
 const CLAIM_1 = '{"format":1,"node":"server-1","uid":"u1","plan":"server-plan","hash":"h","version":"v1.34.10-rke2r1","at":1798891200000,"cordon":true,"alone":false,'
@@ -19,7 +19,7 @@ test.each([[LEDGER_1, []], [WITH_SETTLED_OWNERS, ['StatefulSet db/mongo']]])('fo
 test("a claim's settled owners go with it, and no other claim's do", () => {
   const ledger = JSON.parse(LEDGER_1);
   const [claim, other] = [ledger.claims[0], { ...ledger.claims[0], uid: 'u2', at: 5 }];
-  const both = withSettledOwner(withSettledOwner(withClaim(ledger, other, ledger.progress), claim, 'a'), other, 'b');
+  const both = withSettledOwners(withSettledOwners(withClaim(ledger, other, ledger.progress), claim, ['a']), other, ['b']);
   expect(withoutClaim(both, claim).settledOwners).toEqual({ 'u2@5': ['b'] });
   expect(withClaim(both, { ...claim, at: 6 }, ledger.progress).settledOwners).toEqual({ 'u2@5': ['b'] });
 });

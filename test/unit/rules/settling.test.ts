@@ -40,6 +40,7 @@ describe('the workloads that are back ahead of their node', () => {
     ['a slow neighbour', DB, {}],
     ['a cordon that SUC has yet to lift', DB, { node: { cordoned: true }, scene: jobPod('Succeeded') }],
     ['a Job that is still running', [], { node: { cordoned: true }, scene: jobPod('Running') }],
+    ['a Job that is still running, though uncordoned by hand', [], { scene: jobPod('Running') }],
     ['a Job that will be retried', [], { node: { cordoned: true }, scene: jobPod('Failed') }],
     ["an admin's cordon", [], { node: { cordoned: true, labels: { 'plan.upgrade.cattle.io/agent-plan': HASH } }, scene: jobPod('Succeeded') }],
     ['the old version', [], { node: { version: OLD } }],
