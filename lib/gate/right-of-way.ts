@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-const LONGEST_PAUSE_MS = 180;
+/** Short enough that a first try is admitted within 250 ms. */
+const LONGEST_PAUSE_MS = 140;
 /** A node with this many members left to restart pauses half as long as one with none. */
 const HALVING_MEMBERS = 8;
 const MOST_DOUBLINGS = 3;
