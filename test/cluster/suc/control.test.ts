@@ -77,6 +77,7 @@ test.each([
 }, async (cluster) => {
   await bySuc.begin(cluster, { version: NEW });
   const first = await cluster.until('a restart', () => cluster.observer.restarted[0]);
+  await cluster.until('a Job for each agent', async () => (await agentJobs(cluster)).length === 3);
   const jobs = await agentJobs(cluster);
   await setPaused(cluster, true);
   await cluster.gateSays(new RegExp(`${first} has settled`));
