@@ -78,6 +78,9 @@ export function gateObjects(plan: string, node: string, check: object = { phase:
   return [job, pod, { apiVersion: 'v1', kind: 'Pod', metadata, spec: { nodeName: node, restartPolicy: 'OnFailure' }, status: check }];
 }
 
+/** How a whole workload of one pod stood at admission. */
+export const baseline = (kind: string, name: string) => ({ kind, namespace: 'default', name, readyHere: 1, ready: 1, desired: 1 });
+
 export const claimOf = (node: string, plan: string, more = {}) => (
   { format: 1, node, uid: `uid-${node}`, plan, hash: HASH, version: NEW.replace('+', '-'), at: NOW - 60_000, cordon: true, alone: false, owners: [], ...more }
 );

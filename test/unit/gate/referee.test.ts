@@ -1,13 +1,12 @@
 import { Referee } from '../../../lib/gate/referee';
-import { settledOwnersOf } from '../../../lib/rules/ledger';
+import { claimId, settledOwnersOf } from '../../../lib/rules/ledger';
 import { agents, servers } from '../../cluster/harness/nodes';
-import { claimOf, HASH, ledgerObject, NOW, sceneObjects } from '../../support/objects';
+import { baseline, claimOf, HASH, ledgerObject, sceneObjects } from '../../support/objects';
 import { rolloutOf } from '../../support/sources';
 import { NEW } from '../../support/synth';
 
 const SETTLE_MS = 30_000;
 const DB = ['StatefulSet default/db'];
-const baseline = (kind: string, name: string) => ({ kind, namespace: 'default', name, readyHere: 1, ready: 1, desired: 1 });
 const claim = claimOf('agent-1', 'agent-plan', { owners: [baseline('DaemonSet', 'cni'), baseline('StatefulSet', 'db'), baseline('StatefulSet', 'slow')] });
 
 let clock: jest.SpyInstance;
@@ -21,7 +20,7 @@ function watching(settled: readonly string[]) {
   const referee = new Referee(view as any, { node: 'server-1', plan: 'verify-plan', hash: HASH, version: claim.version, pod: 'verifier' });
   return async (atMs: number, { down = '', loading = false } = {}) => {
     const workloads = claim.owners.map(({ kind, name }) => ({ kind, name, on: ['agent-1'], down: ['slow', down].includes(name) ? [0] : [] }));
-    const ledger = ledgerObject([claim], undefined, { [`uid-agent-1@${NOW - 60_000}`]: settled });
+    const ledger = ledgerObject([claim], undefined, { [claimId(claim)]: settled });
     const rollout = await rolloutOf(sceneObjects({ nodes: [...servers(1, { version: NEW }), ...agents(1, { version: NEW })], workloads, more: [ledger] }));
     complete = !loading;
     clock.mockReturnValue(atMs);

@@ -2,7 +2,7 @@ import { hasStaleCordon } from '../../../lib/rules/decide';
 import { ownersBack, takeBaseline, whyUnsettled } from '../../../lib/rules/settling';
 import { haltedBy } from '../../../lib/rules/turn';
 import { agents, servers } from '../../cluster/harness/nodes';
-import { ago, claimOf, HASH, jobObjects, ledgerObject, NOW, sceneObjects, type Scene } from '../../support/objects';
+import { ago, baseline, claimOf, HASH, jobObjects, ledgerObject, NOW, sceneObjects, type Scene } from '../../support/objects';
 import { rolloutOf } from '../../support/sources';
 import { find, NEW, OLD } from '../../support/synth';
 
@@ -31,7 +31,6 @@ test.each<[string, string | undefined, string, object, Partial<Scene>]>([
 });
 
 describe('the workloads that are back ahead of their node', () => {
-  const baseline = (kind: string, name: string) => ({ kind, namespace: 'default', name, readyHere: 1, ready: 1, desired: 1 });
   const owners = [baseline('DaemonSet', 'cni'), baseline('StatefulSet', 'db'), baseline('Deployment', 'slow'), baseline('Deployment', 'drained')];
   const jobPod = (phase: string) => ({ more: jobObjects('agent-plan', 'agent-1', { phase }) });
   const DB = ['StatefulSet default/db'];
