@@ -6,6 +6,7 @@ export default defineConfig(
   { ignores: ['imports', 'build', 'dist', '.cache'] },
   js.configs.recommended,
   ts.configs.recommended,
+  { rules: { 'no-nested-ternary': 'error' } },
   {
     files: ['lib/**/*.ts', 'apps/**/*.ts'],
     extends: [ts.configs.recommendedTypeChecked],
@@ -14,8 +15,18 @@ export default defineConfig(
   {
     files: ['lib/rules/**/*.ts'],
     rules: {
-      'no-restricted-imports': ['error', { patterns: [{ regex: '^(?!\\./)', message: 'Rules are pure: they import only each other.' }] }],
-      'no-restricted-properties': ['error', { object: 'Date', property: 'now', message: 'Rules are given the time.' }],
+      'no-restricted-imports': [
+        'error',
+        {
+          patterns: [
+            { regex: '^(?!\\./)', message: 'Rules are pure: they import only each other.' },
+          ],
+        },
+      ],
+      'no-restricted-properties': [
+        'error',
+        { object: 'Date', property: 'now', message: 'Rules are given the time.' },
+      ],
     },
   },
   { files: ['test/**/*.ts'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },

@@ -8,7 +8,12 @@ new RollingRke2Upgrade(new Chart(app, 'production'), 'upgrade', {
   etcdSnapshot: true,
   pools: [
     { name: 'canary', nodeLabel: { key: 'tier', values: ['canary'] }, soak: '1h' },
-    { name: 'storage', nodeLabel: { key: 'tier', values: ['storage'] }, concurrency: 1, drain: false },
+    {
+      name: 'storage',
+      nodeLabel: { key: 'tier', values: ['storage'] },
+      concurrency: 1,
+      drain: false,
+    },
   ],
   agents: { concurrency: '20%', drain: { timeout: '10m' } },
   window: [

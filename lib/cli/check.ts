@@ -13,8 +13,21 @@ import { asJson, terminalOf } from './output/layout';
 import { choosePlans, Subject } from './subject';
 
 const READS: readonly CollectionName[] = [
-  'plans', 'nodes', 'pods', 'deployments', 'statefulSets', 'daemonSets', 'replicaSets', 'disruptionBudgets', 'settings', 'ledgers', 'pauses',
-  'namespaces', 'serviceAccounts', 'podSecurityPolicies', 'bindings',
+  'plans',
+  'nodes',
+  'pods',
+  'deployments',
+  'statefulSets',
+  'daemonSets',
+  'replicaSets',
+  'disruptionBudgets',
+  'settings',
+  'ledgers',
+  'pauses',
+  'namespaces',
+  'serviceAccounts',
+  'podSecurityPolicies',
+  'bindings',
 ];
 
 const EXAMPLES = `
@@ -25,15 +38,26 @@ Examples:
   rke2-rollout check --from saved.json`;
 
 /** Judges the Plans in `files` as if applied, or without them the Plans in the cluster. */
-export async function check(source: Source, files?: readonly RawObject[], namespace?: string): Promise<CheckReport> {
+export async function check(
+  source: Source,
+  files?: readonly RawObject[],
+  namespace?: string,
+): Promise<CheckReport> {
   const manifests = files?.map((raw) => ({ ...raw, metadata: { namespace, ...raw.metadata } }));
   const given = manifests && collect(COLLECTIONS.plans, manifests).map(qualified);
   const twice = given?.find((name, index) => given.indexOf(name) !== index);
-  if (twice) throw new CannotRun(`the files define the Plan ${twice} more than once; name one cluster's files`);
+  if (twice)
+    throw new CannotRun(
+      `the files define the Plan ${twice} more than once; name one cluster's files`,
+    );
 
-  const [cluster, metrics] = await Promise.all([takeSnapshot(source, READS, namespace), source.metrics()]);
+  const [cluster, metrics] = await Promise.all([
+    takeSnapshot(source, READS, namespace),
+    source.metrics(),
+  ]);
   const noPlans = cluster.unread.get('plans');
-  if (!manifests && noPlans) throw new CannotRun(`cannot read Plans (${noPlans}); name the files that hold them`);
+  if (!manifests && noPlans)
+    throw new CannotRun(`cannot read Plans (${noPlans}); name the files that hold them`);
   const snapshot = manifests ? withApplied(cluster, manifests) : cluster;
   return buildCheckReport(new Subject(snapshot, choosePlans(snapshot, namespace, given)), metrics);
 }
@@ -41,13 +65,26 @@ export async function check(source: Source, files?: readonly RawObject[], namesp
 export function addCheckCommand(program: Command): void {
   withCommonFlags(program.command('check'))
     .description('say what Plans would do to a cluster, and what is in their way')
-    .argument('[files...]', "files or folders of manifests, or '-'; without any, the Plans in the cluster")
-    .addOption(new Option('--offline', 'read no cluster').conflicts(['from', 'kubeconfig', 'context']))
+    .argument(
+      '[files...]',
+      "files or folders of manifests, or '-'; without any, the Plans in the cluster",
+    )
+    .addOption(
+      new Option('--offline', 'read no cluster').conflicts(['from', 'kubeconfig', 'context']),
+    )
     .addHelpText('after', EXAMPLES)
     .action(async (paths: string[], flags: CommonFlags & { offline?: boolean }) => {
       const manifests = paths.length > 0 ? await readManifests(paths) : undefined;
-      const report = await check(flags.offline ? savedSource([], '--offline') : await openSource(flags), manifests, flags.namespace);
-      process.stdout.write(flags.output === 'json' ? asJson(report) : renderCheck(report, terminalOf(process.stdout, process.env)));
+      const report = await check(
+        flags.offline ? savedSource([], '--offline') : await openSource(flags),
+        manifests,
+        flags.namespace,
+      );
+      process.stdout.write(
+        flags.output === 'json'
+          ? asJson(report)
+          : renderCheck(report, terminalOf(process.stdout, process.env)),
+      );
       process.exitCode = report.ok ? EXIT.fine : EXIT.errorsFound;
     });
 }

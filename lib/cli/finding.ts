@@ -77,17 +77,39 @@ interface Details {
   readonly plan?: Plan;
 }
 
-export function finding(id: FindingId, cause: string, fix: string, { paste, nodes, plan }: Details = {}): Finding {
-  return { id, severity: SEVERITIES[id], cause, fix, paste, nodes: nodes?.map(({ name }) => name), plan: plan?.name };
+export function finding(
+  id: FindingId,
+  cause: string,
+  fix: string,
+  { paste, nodes, plan }: Details = {},
+): Finding {
+  return {
+    id,
+    severity: SEVERITIES[id],
+    cause,
+    fix,
+    paste,
+    nodes: nodes?.map(({ name }) => name),
+    plan: plan?.name,
+  };
 }
 
 export const isError = ({ severity }: Finding): boolean => severity === 'error';
 
 /** A word for a pasted command. Names from a cluster need no quoting, but text from a file can be anything. */
-export const shellWord = (word: string): string => (/^[-\w./=:,@+]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+export const shellWord = (word: string): string =>
+  /^[-\w./=:,@+]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
-export const labelCommand = (nodes: readonly Node[], change: string): string => `kubectl label node ${nodes.map(({ name }) => shellWord(name)).join(' ')} ${shellWord(change)} --overwrite`;
+export const labelCommand = (nodes: readonly Node[], change: string): string =>
+  `kubectl label node ${nodes.map(({ name }) => shellWord(name)).join(' ')} ${shellWord(change)} --overwrite`;
 
-export const asYaml = ({ key, operator, values }: { key: string; operator: string; values?: readonly string[] }): string => (
-  `- {key: ${key}, operator: ${operator}${values ? `, values: ${JSON.stringify(values)}` : ''}}`
-);
+export const asYaml = ({
+  key,
+  operator,
+  values,
+}: {
+  key: string;
+  operator: string;
+  values?: readonly string[];
+}): string =>
+  `- {key: ${key}, operator: ${operator}${values ? `, values: ${JSON.stringify(values)}` : ''}}`;

@@ -9,11 +9,22 @@ export interface CommonFlags extends SourceFlags {
 export const EXIT = { fine: 0, errorsFound: 1, couldNotRun: 2 } as const;
 
 export function withCommonFlags(command: Command): Command {
-  const from = new Option('--from <file>', "read saved 'kubectl get -o json|yaml' output, not a cluster; repeatable");
+  const from = new Option(
+    '--from <file>',
+    "read saved 'kubectl get -o json|yaml' output, not a cluster; repeatable",
+  );
   return command
     .option('--kubeconfig <file>', 'the kubeconfig to use')
     .option('--context <name>', 'the kubeconfig context to use')
-    .addOption(from.argParser((file, earlier: string[] = []) => [...earlier, file]).conflicts(['kubeconfig', 'context']))
+    .addOption(
+      from
+        .argParser((file, earlier: string[] = []) => [...earlier, file])
+        .conflicts(['kubeconfig', 'context']),
+    )
     .option('-n, --namespace <name>', 'only the Plans in this namespace')
-    .addOption(new Option('-o, --output <format>', 'the form of the output').choices(['text', 'json']).default('text'));
+    .addOption(
+      new Option('-o, --output <format>', 'the form of the output')
+        .choices(['text', 'json'])
+        .default('text'),
+    );
 }

@@ -8,7 +8,7 @@ import { takeSnapshot, withAwaited } from './cluster/snapshot';
 import { openSource, type Source } from './cluster/sources';
 import { EXIT, withCommonFlags, type CommonFlags } from './flags';
 import { jsonFollower, logFollower, screenFollower, type Follower } from './output/follow';
-import { asJson, terminalOf } from './output/layout';
+import { asJson, terminalOf, type Terminal } from './output/layout';
 import { renderStatus } from './output/status';
 import { buildStatusReport, type StatusReport } from './progress/report';
 import { choosePlans, Subject } from './subject';
@@ -21,8 +21,22 @@ interface StatusFlags extends CommonFlags {
 }
 
 const READS: readonly CollectionName[] = [
-  'plans', 'nodes', 'pods', 'deployments', 'statefulSets', 'daemonSets', 'replicaSets', 'disruptionBudgets', 'leases', 'jobs', 'chartJobs',
-  'settings', 'ledgers', 'pauses', 'namespaces', 'resolveFailures',
+  'plans',
+  'nodes',
+  'pods',
+  'deployments',
+  'statefulSets',
+  'daemonSets',
+  'replicaSets',
+  'disruptionBudgets',
+  'leases',
+  'jobs',
+  'chartJobs',
+  'settings',
+  'ledgers',
+  'pauses',
+  'namespaces',
+  'resolveFailures',
 ];
 
 const REFRESH_MS = 500;
@@ -36,10 +50,16 @@ Examples:
   rke2-rollout status --watch
   rke2-rollout status --wait --target v1.34.10+rke2r1 --timeout 2h`;
 
-export async function status(source: Source, { namespace, target }: Pick<StatusFlags, 'namespace' | 'target'> = {}): Promise<StatusReport> {
+export async function status(
+  source: Source,
+  { namespace, target }: Pick<StatusFlags, 'namespace' | 'target'> = {},
+): Promise<StatusReport> {
   const snapshot = await withAwaited(await takeSnapshot(source, READS, namespace), source);
   for (const needed of ['plans', 'nodes'] as const) {
-    if (snapshot.unread.has(needed)) throw new CannotRun(`cannot read ${needed} (${snapshot.unread.get(needed)}), and status needs them`);
+    if (snapshot.unread.has(needed))
+      throw new CannotRun(
+        `cannot read ${needed} (${snapshot.unread.get(needed)}), and status needs them`,
+      );
   }
   return buildStatusReport(new Subject(snapshot, choosePlans(snapshot, namespace)), target);
 }
@@ -51,7 +71,7 @@ async function follow(source: Source, flags: StatusFlags, follower: Follower): P
   let lost: CannotRun | undefined;
   for (;;) {
     const stuck = lost ? lost instanceof LoginRefused : report.state === 'halted';
-    haltedSince = stuck ? haltedSince ?? performance.now() : undefined;
+    haltedSince = stuck ? (haltedSince ?? performance.now()) : undefined;
     const haltedForMs = haltedSince === undefined ? 0 : performance.now() - haltedSince;
     if (lost) follower.note(`${lost.message}; trying again`);
     else if (!stuck || haltedForMs >= HALT_SHOWN_MS) follower.update(report);
@@ -65,23 +85,33 @@ async function follow(source: Source, flags: StatusFlags, follower: Follower): P
     }
     await sleep(REFRESH_MS);
     // The API server restarts in the course of a rollout.
-    [report, lost] = await status(source, flags).then((next) => [next, undefined] as const, (error: unknown) => {
-      if (error instanceof CannotRun) return [report, error] as const;
-      throw error;
-    });
+    [report, lost] = await status(source, flags).then(
+      (next) => [next, undefined] as const,
+      (error: unknown) => {
+        if (error instanceof CannotRun) return [report, error] as const;
+        throw error;
+      },
+    );
   }
   follower.end(report);
   return report.state === 'done' ? EXIT.fine : EXIT.errorsFound;
 }
 
+function followerFor(flags: StatusFlags, terminal: Terminal): Follower {
+  if (flags.output === 'json') return jsonFollower(!flags.watch);
+  return process.stdout.isTTY ? screenFollower(terminal) : logFollower(process.stdout);
+}
+
 function duration(text: string): number {
   const ms = parseDuration(text);
-  if (ms === undefined) throw new InvalidArgumentError('Give a duration with its unit, such as 90m.');
+  if (ms === undefined)
+    throw new InvalidArgumentError('Give a duration with its unit, such as 90m.');
   return ms;
 }
 
 function release(text: string): string {
-  if (!parseRelease(text)) throw new InvalidArgumentError('Give a release such as v1.34.10+rke2r1.');
+  if (!parseRelease(text))
+    throw new InvalidArgumentError('Give a release such as v1.34.10+rke2r1.');
   return text;
 }
 
@@ -89,21 +119,32 @@ export function addStatusCommand(program: Command): void {
   withCommonFlags(program.command('status'))
     .description("show each stage's progress and each node's state")
     .addOption(new Option('-w, --watch', 'keep showing it').conflicts('from'))
-    .addOption(new Option('--wait', 'keep showing it until every node has settled (exit 0) or the rollout halts (exit 1)').conflicts('from'))
+    .addOption(
+      new Option(
+        '--wait',
+        'keep showing it until every node has settled (exit 0) or the rollout halts (exit 1)',
+      ).conflicts('from'),
+    )
     .option('--timeout <duration>', 'with --wait or --watch, give up after this long', duration)
-    .option('--target <version>', 'count the rollout as finished only once the Plans have this version', release)
+    .option(
+      '--target <version>',
+      'count the rollout as finished only once the Plans have this version',
+      release,
+    )
     .addHelpText('after', EXAMPLES)
     .action(async (flags: StatusFlags) => {
       const follows = Boolean(flags.watch ?? flags.wait);
       const source = await openSource(flags, follows);
       const terminal = terminalOf(process.stdout, process.env);
       if (follows) {
-        const follower = flags.output === 'json' ? jsonFollower(!flags.watch) : process.stdout.isTTY ? screenFollower(terminal) : logFollower(process.stdout);
+        const follower = followerFor(flags, terminal);
         process.exitCode = await follow(source, flags, follower);
         return;
       }
       const report = await status(source, flags);
-      process.stdout.write(flags.output === 'json' ? asJson(report) : renderStatus(report, terminal));
+      process.stdout.write(
+        flags.output === 'json' ? asJson(report) : renderStatus(report, terminal),
+      );
       process.exitCode = report.state === 'halted' ? EXIT.errorsFound : EXIT.fine;
     });
 }

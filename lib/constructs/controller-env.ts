@@ -11,16 +11,35 @@ const FINISHED_JOB_SECONDS = 120;
 const JOB_RETRIES = 99;
 
 // Without apiVersion, a server-side apply over upstream's install conflicts.
-const fromField = (name: string, fieldPath: string): k8s.EnvVar => ({ name, valueFrom: { fieldRef: { apiVersion: 'v1', fieldPath } } });
+const fromField = (name: string, fieldPath: string): k8s.EnvVar => ({
+  name,
+  valueFrom: { fieldRef: { apiVersion: 'v1', fieldPath } },
+});
 
 function proxyEnv({ proxy }: ControllerConfig): k8s.EnvVar[] {
   if (!proxy) return [];
-  const addresses = Object.entries({ HTTPS_PROXY: proxy.httpsProxy, HTTP_PROXY: proxy.httpProxy }).flatMap(([name, address]): k8s.EnvVar[] => {
+  const addresses = Object.entries({
+    HTTPS_PROXY: proxy.httpsProxy,
+    HTTP_PROXY: proxy.httpProxy,
+  }).flatMap(([name, address]): k8s.EnvVar[] => {
     if (address === undefined) return [];
-    return [typeof address === 'string' ? { name, value: literal(address) } : { name, valueFrom: { secretKeyRef: { name: address.secretName, key: address.key } } }];
+    return [
+      typeof address === 'string'
+        ? { name, value: literal(address) }
+        : { name, valueFrom: { secretKeyRef: { name: address.secretName, key: address.key } } },
+    ];
   });
   // The kubelet fills in the API server's address, so it is covered whatever the service CIDR is.
-  const direct = ['$(KUBERNETES_SERVICE_HOST)', 'localhost', '127.0.0.1', '.svc', '.cluster.local', proxy.clusterCidr, proxy.serviceCidr, ...proxy.noProxy];
+  const direct = [
+    '$(KUBERNETES_SERVICE_HOST)',
+    'localhost',
+    '127.0.0.1',
+    '.svc',
+    '.cluster.local',
+    proxy.clusterCidr,
+    proxy.serviceCidr,
+    ...proxy.noProxy,
+  ];
   return [...addresses, { name: 'NO_PROXY', value: [...new Set(direct)].join(',') }];
 }
 

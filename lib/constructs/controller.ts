@@ -30,7 +30,12 @@ const grant = (namespace: string): Grant => ({
     // It looks for each Plan's Jobs in every namespace.
     rule('batch', ['jobs'], READ),
     rule('apiextensions.k8s.io', ['customresourcedefinitions'], ['list', 'create']),
-    rule('apiextensions.k8s.io', ['customresourcedefinitions'], ['get', 'update'], [definition.metadata.name]),
+    rule(
+      'apiextensions.k8s.io',
+      ['customresourcedefinitions'],
+      ['get', 'update'],
+      [definition.metadata.name],
+    ),
   ],
   inNamespace: [
     rule('batch', ['jobs'], ['create', 'patch', 'update', 'delete']),
@@ -43,23 +48,39 @@ const grant = (namespace: string): Grant => ({
 });
 
 function podSpec(config: ControllerConfig, trust: Trust): k8s.PodSpec {
-  const onServers = [{ key: CONTROL_PLANE_LABEL, operator: 'Exists' }, { key: OS_LABEL, operator: 'In', values: ['linux'] }];
+  const onServers = [
+    { key: CONTROL_PLANE_LABEL, operator: 'Exists' },
+    { key: OS_LABEL, operator: 'In', values: ['linux'] },
+  ];
   // The first match counts, so these still move it off a dead node; the last lets it onto a tainted or cordoned one.
-  const leaveDeadNodes = ['not-ready', 'unreachable'].map((state) => ({ key: `node.kubernetes.io/${state}`, operator: 'Exists', effect: 'NoExecute', tolerationSeconds: 300 }));
+  const leaveDeadNodes = ['not-ready', 'unreachable'].map((state) => ({
+    key: `node.kubernetes.io/${state}`,
+    operator: 'Exists',
+    effect: 'NoExecute',
+    tolerationSeconds: 300,
+  }));
   return {
     serviceAccountName: ACCOUNT,
     priorityClassName: 'system-cluster-critical',
     imagePullSecrets: pullSecretsOf(config),
-    affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [{ matchExpressions: onServers }] } } },
+    affinity: {
+      nodeAffinity: {
+        requiredDuringSchedulingIgnoredDuringExecution: {
+          nodeSelectorTerms: [{ matchExpressions: onServers }],
+        },
+      },
+    },
     tolerations: [...leaveDeadNodes, { operator: 'Exists' }],
-    containers: [{
-      name: NAME,
-      image: imageOf('controller', config),
-      imagePullPolicy: config.imagePullPolicy ?? DEFAULT_PULL_POLICY,
-      env: [...controllerEnv(config), ...trust.env],
-      securityContext: UNPRIVILEGED,
-      volumeMounts: [...trust.mounts, { name: 'tmp', mountPath: '/tmp' }],
-    }],
+    containers: [
+      {
+        name: NAME,
+        image: imageOf('controller', config),
+        imagePullPolicy: config.imagePullPolicy ?? DEFAULT_PULL_POLICY,
+        env: [...controllerEnv(config), ...trust.env],
+        securityContext: UNPRIVILEGED,
+        volumeMounts: [...trust.mounts, { name: 'tmp', mountPath: '/tmp' }],
+      },
+    ],
     volumes: [...trust.volumes, { name: 'tmp', emptyDir: {} }],
   };
 }
@@ -81,23 +102,45 @@ export class SystemUpgradeController extends Construct {
     const trust = controllerTrust(config);
     const emitter = new Emitter(this);
 
-    const labels = Object.fromEntries(['enforce', 'audit', 'warn'].map((mode) => [`pod-security.kubernetes.io/${mode}`, 'privileged']));
-    this.namespace = emitter.add('Namespace', k8s.KubeNamespace.manifest({ metadata: { name: namespace, labels, annotations: KEEP_ON_UNINSTALL } }));
+    const labels = Object.fromEntries(
+      ['enforce', 'audit', 'warn'].map((mode) => [
+        `pod-security.kubernetes.io/${mode}`,
+        'privileged',
+      ]),
+    );
+    this.namespace = emitter.add(
+      'Namespace',
+      k8s.KubeNamespace.manifest({
+        metadata: { name: namespace, labels, annotations: KEEP_ON_UNINSTALL },
+      }),
+    );
     this.access = emitAccess(emitter, grant(namespace));
-    this.caConfigMaps = trust.configMaps.map((manifest, index) => emitter.add(`CaBundle${index + 1}`, manifest));
-    this.deployment = emitter.add('Resource', k8s.KubeDeployment.manifest({
-      metadata: { name: NAME, namespace },
-      spec: {
-        selector: { matchLabels: SELECTOR },
-        strategy: { type: 'Recreate' },
-        // By then it has installed its CRD, which Argo CD's next wave needs.
-        minReadySeconds: 15,
-        template: {
-          metadata: { labels: { ...SELECTOR, 'app.kubernetes.io/name': NAME, 'app.kubernetes.io/component': 'controller' }, annotations: trust.podAnnotations },
-          spec: podSpec(config, trust),
+    this.caConfigMaps = trust.configMaps.map((manifest, index) =>
+      emitter.add(`CaBundle${index + 1}`, manifest),
+    );
+    this.deployment = emitter.add(
+      'Resource',
+      k8s.KubeDeployment.manifest({
+        metadata: { name: NAME, namespace },
+        spec: {
+          selector: { matchLabels: SELECTOR },
+          strategy: { type: 'Recreate' },
+          // By then it has installed its CRD, which Argo CD's next wave needs.
+          minReadySeconds: 15,
+          template: {
+            metadata: {
+              labels: {
+                ...SELECTOR,
+                'app.kubernetes.io/name': NAME,
+                'app.kubernetes.io/component': 'controller',
+              },
+              annotations: trust.podAnnotations,
+            },
+            spec: podSpec(config, trust),
+          },
         },
-      },
-    }));
+      }),
+    );
     this.images = [imageOf('controller', config), imageOf('kubectl', config)];
   }
 }

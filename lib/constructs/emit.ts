@@ -9,13 +9,17 @@ export const KEEP_ON_UNINSTALL = {
 
 /** Creates objects in an order that holds, whatever else in the chart comes to depend on them. */
 export class Emitter {
-  constructor(private readonly scope: Construct, public last?: ApiObject) {}
+  constructor(
+    private readonly scope: Construct,
+    public last?: ApiObject,
+  ) {}
 
   /** A plain ApiObject, because the typed classes drop the fields that a user's JSON patch adds. */
   add(id: string, manifest: unknown): ApiObject {
     const props = manifest as ApiObjectProps;
     const object = new ApiObject(this.scope, id, props);
-    if (!props.metadata?.namespace && object.chart.namespace) object.addJsonPatch(JsonPatch.remove('/metadata/namespace'));
+    if (!props.metadata?.namespace && object.chart.namespace)
+      object.addJsonPatch(JsonPatch.remove('/metadata/namespace'));
     if (this.last) object.addDependency(this.last);
     this.last = object;
     return object;

@@ -19,10 +19,17 @@ export function gateCodeManifest({ namespace }: RolloutConfig): unknown {
   code ??= readFileSync(require.resolve('cdk8s-rke2-upgrade/gate'), 'utf8');
   // Flux would read JavaScript's template literals as variables.
   const annotations = { 'kustomize.toolkit.fluxcd.io/substitute': 'disabled' };
-  return k8s.KubeConfigMap.manifest({ metadata: { name: CODE_CONFIG_MAP, namespace, annotations }, data: { [CODE_KEY]: code } });
+  return k8s.KubeConfigMap.manifest({
+    metadata: { name: CODE_CONFIG_MAP, namespace, annotations },
+    data: { [CODE_KEY]: code },
+  });
 }
 
-export function gateSettingsManifest(config: RolloutConfig, gate: GateConfig, stages: readonly PlannedStage[]): unknown {
+export function gateSettingsManifest(
+  config: RolloutConfig,
+  gate: GateConfig,
+  stages: readonly PlannedStage[],
+): unknown {
   const settings: Settings = {
     format: SETTINGS_FORMAT,
     paused: config.paused,
@@ -40,15 +47,28 @@ export function gateSettingsManifest(config: RolloutConfig, gate: GateConfig, st
   };
   // Escaped, a `$` in the user's text is safe from Flux's substitution.
   const json = JSON.stringify(settings, undefined, 2).replaceAll('$', '\\u0024');
-  return k8s.KubeConfigMap.manifest({ metadata: { name: SETTINGS_CONFIG_MAP, namespace: config.namespace }, data: { [SETTINGS_KEY]: `${json}\n` } });
+  return k8s.KubeConfigMap.manifest({
+    metadata: { name: SETTINGS_CONFIG_MAP, namespace: config.namespace },
+    data: { [SETTINGS_KEY]: `${json}\n` },
+  });
 }
 
 /** The code comes through `valueFrom`, which is never `$`-expanded, and stays off the command line, which the upgrade script searches. */
 export function gateContainer(config: RolloutConfig): PlanSpecPrepare {
   return {
     image: imageOf('gate', config),
-    command: ['node', '--max-semi-space-size=2', '--eval', `eval(process.env.${GATE_CODE_VARIABLE})`],
-    envs: [{ name: GATE_CODE_VARIABLE, valueFrom: { configMapKeyRef: { name: CODE_CONFIG_MAP, key: CODE_KEY } } }],
+    command: [
+      'node',
+      '--max-semi-space-size=2',
+      '--eval',
+      `eval(process.env.${GATE_CODE_VARIABLE})`,
+    ],
+    envs: [
+      {
+        name: GATE_CODE_VARIABLE,
+        valueFrom: { configMapKeyRef: { name: CODE_CONFIG_MAP, key: CODE_KEY } },
+      },
+    ],
     securityContext: UNPRIVILEGED,
   };
 }

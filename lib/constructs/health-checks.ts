@@ -33,13 +33,17 @@ export const ARGO_CD_PLAN_HEALTH: Readonly<Record<string, string>> = {
   'resource.customizations.useOpenLibs.upgrade.cattle.io_Plan': 'true',
 };
 
-const hasCondition = (test: string): string => `has(status.conditions) && status.conditions.exists(c, ${test})`;
-const STATUS_IS_CURRENT = "(!has(spec.version) || (has(status.latestVersion) && status.latestVersion == spec.version.replace('+', '-')))";
+const hasCondition = (test: string): string =>
+  `has(status.conditions) && status.conditions.exists(c, ${test})`;
+const STATUS_IS_CURRENT =
+  "(!has(spec.version) || (has(status.latestVersion) && status.latestVersion == spec.version.replace('+', '-')))";
 
 /** An entry for a Flux Kustomization's `spec.healthCheckExprs`. */
 export const FLUX_PLAN_HEALTH = {
   apiVersion: 'upgrade.cattle.io/v1',
   kind: 'Plan',
-  failed: hasCondition(`c.status == 'False' && (c.type in ['Validated', 'LatestResolved'] || (has(c.reason) && c.reason == 'JobFailed' && ${STATUS_IS_CURRENT}))`),
+  failed: hasCondition(
+    `c.status == 'False' && (c.type in ['Validated', 'LatestResolved'] || (has(c.reason) && c.reason == 'JobFailed' && ${STATUS_IS_CURRENT}))`,
+  ),
   current: `${STATUS_IS_CURRENT} && ${hasCondition("c.type == 'Complete' && c.status == 'True'")}`,
 } as const;

@@ -11,8 +11,16 @@ const DEFAULT_IMAGES: Required<Images> = {
 
 export const DEFAULT_PULL_POLICY = 'IfNotPresent';
 
-export function imageOf(role: keyof Images, { images, registry }: Pick<ControllerConfig, 'images' | 'registry'>): string {
-  return images?.[role] ?? (registry ? `${registry}/${DEFAULT_IMAGES[role]}` : DEFAULT_IMAGES[role]);
+export function imageOf(
+  role: keyof Images,
+  { images, registry }: Pick<ControllerConfig, 'images' | 'registry'>,
+): string {
+  return (
+    images?.[role] ?? (registry ? `${registry}/${DEFAULT_IMAGES[role]}` : DEFAULT_IMAGES[role])
+  );
 }
 
-export const pullSecretsOf = ({ imagePullSecrets }: Pick<ControllerConfig, 'imagePullSecrets'>): { name: string }[] | undefined => imagePullSecrets?.map((name) => ({ name }));
+export const pullSecretsOf = ({
+  imagePullSecrets,
+}: Pick<ControllerConfig, 'imagePullSecrets'>): { name: string }[] | undefined =>
+  imagePullSecrets?.map((name) => ({ name }));

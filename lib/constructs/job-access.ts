@@ -27,25 +27,40 @@ const STOCK_IN_CLUSTER = [rule('', ['nodes'], ['get', 'list', 'patch'])];
 const STOCK_IN_NAMESPACE = [rule('upgrade.cattle.io', ['plans'], ['get'])];
 
 function drainRules(stages: readonly PlannedStage[]): k8s.PolicyRule[] {
-  const deletes = stages.flatMap(({ drain }) => (drain ? [drain !== true && drain.disableEviction === true] : []));
-  return deletes.length === 0 ? [] : [
-    rule('', ['pods'], ['get', 'list', ...(deletes.includes(true) ? ['delete'] : [])]),
-    ...(deletes.includes(false) ? [rule('', ['pods/eviction'], ['create'])] : []),
-    rule('apps', ['daemonsets'], ['get']),
-  ];
+  const deletes = stages.flatMap(({ drain }) =>
+    drain ? [drain !== true && drain.disableEviction === true] : [],
+  );
+  return deletes.length === 0
+    ? []
+    : [
+        rule('', ['pods'], ['get', 'list', ...(deletes.includes(true) ? ['delete'] : [])]),
+        ...(deletes.includes(false) ? [rule('', ['pods/eviction'], ['create'])] : []),
+        rule('apps', ['daemonsets'], ['get']),
+      ];
 }
 
 function waitForRule({ apiVersion, plural, name }: Precondition): k8s.PolicyRule {
-  return rule(apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/'))), [plural], WATCH, name ? [name] : undefined);
+  return rule(
+    apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/'))),
+    [plural],
+    WATCH,
+    name ? [name] : undefined,
+  );
 }
 
-export function jobGrant({ gate, namespace, serviceAccountName }: RolloutConfig, stages: readonly PlannedStage[]): Grant {
+export function jobGrant(
+  { gate, namespace, serviceAccountName }: RolloutConfig,
+  stages: readonly PlannedStage[],
+): Grant {
   return {
     name: 'rke2-upgrade-jobs',
     namespace,
     serviceAccountName,
     accountAnnotations: KEEP_ON_UNINSTALL,
-    inCluster: [...(gate ? [...GATE_IN_CLUSTER, ...gate.waitFor.map(waitForRule)] : STOCK_IN_CLUSTER), ...drainRules(stages)],
+    inCluster: [
+      ...(gate ? [...GATE_IN_CLUSTER, ...gate.waitFor.map(waitForRule)] : STOCK_IN_CLUSTER),
+      ...drainRules(stages),
+    ],
     inNamespace: gate ? GATE_IN_NAMESPACE : STOCK_IN_NAMESPACE,
   };
 }

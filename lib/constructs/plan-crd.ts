@@ -18,6 +18,9 @@ export class PlanCrd extends Construct {
       'kustomize.toolkit.fluxcd.io/ssa': 'IfNotPresent',
       'kustomize.toolkit.fluxcd.io/prune': 'disabled',
     };
-    this.definition = new Emitter(this).add('Resource', { ...definition, metadata: { ...definition.metadata, annotations } });
+    this.definition = new Emitter(this).add('Resource', {
+      ...definition,
+      metadata: { ...definition.metadata, annotations },
+    });
   }
 }

@@ -1,4 +1,10 @@
-import { Plan, PlanSpecDrainTimeout, type PlanSpec, type PlanSpecDrain, type PlanSpecWindow } from '../../imports/upgrade.cattle.io';
+import {
+  Plan,
+  PlanSpecDrainTimeout,
+  type PlanSpec,
+  type PlanSpecDrain,
+  type PlanSpecWindow,
+} from '../../imports/upgrade.cattle.io';
 import { formatDuration } from '../rules/amounts';
 import type { Requirement } from '../rules/model';
 import { planLabel } from '../rules/names';
@@ -20,7 +26,8 @@ const ARGO_CD_ANNOTATIONS = {
   'argocd.argoproj.io/sync-options': 'SkipDryRunOnMissingResource=true',
 };
 
-const seconds = (ms: number | undefined): number | undefined => (ms === undefined ? undefined : ms / 1000);
+const seconds = (ms: number | undefined): number | undefined =>
+  ms === undefined ? undefined : ms / 1000;
 
 function drainSpec({ drain }: PlannedStage): PlanSpecDrain | undefined {
   if (!drain) return undefined;
@@ -29,7 +36,8 @@ function drainSpec({ drain }: PlannedStage): PlanSpecDrain | undefined {
   return {
     ...rest,
     // SUC would read a number as nanoseconds.
-    timeout: timeout === undefined ? undefined : PlanSpecDrainTimeout.fromString(formatDuration(timeout)),
+    timeout:
+      timeout === undefined ? undefined : PlanSpecDrainTimeout.fromString(formatDuration(timeout)),
     gracePeriod: seconds(gracePeriod),
     skipWaitForDeleteTimeout: seconds(skipWaitForDeleteTimeout),
     deleteEmptydirData: deleteEmptyDirData,
@@ -37,15 +45,31 @@ function drainSpec({ drain }: PlannedStage): PlanSpecDrain | undefined {
 }
 
 /** SUC's window includes its last second, and never opens without `days`. */
-const sucWindow = ({ days, start, end, timeZone }: Window): PlanSpecWindow => ({ days: [...days], startTime: formatTime(start), endTime: formatTime(end - 1), timeZone });
+const sucWindow = ({ days, start, end, timeZone }: Window): PlanSpecWindow => ({
+  days: [...days],
+  startTime: formatTime(start),
+  endTime: formatTime(end - 1),
+  timeZone,
+});
 
-function planManifest(config: RolloutConfig, name: string, requirements: readonly Requirement[], spec: PlanSpec): unknown {
+function planManifest(
+  config: RolloutConfig,
+  name: string,
+  requirements: readonly Requirement[],
+  spec: PlanSpec,
+): unknown {
   return Plan.manifest({
     metadata: { name, namespace: config.namespace, annotations: ARGO_CD_ANNOTATIONS },
     spec: {
       version: config.version,
       channel: config.channel,
-      nodeSelector: { matchExpressions: requirements.map(({ key, operator, values }) => ({ key, operator, values: values && [...values] })) },
+      nodeSelector: {
+        matchExpressions: requirements.map(({ key, operator, values }) => ({
+          key,
+          operator,
+          values: values && [...values],
+        })),
+      },
       serviceAccountName: config.serviceAccountName,
       priorityClassName: config.priorityClassName,
       imagePullSecrets: pullSecretsOf(config),
@@ -57,39 +81,73 @@ function planManifest(config: RolloutConfig, name: string, requirements: readonl
   });
 }
 
-function gatedSpec(config: RolloutConfig, { role, concurrency, maxWaiting }: PlannedStage): PlanSpec {
+function gatedSpec(
+  config: RolloutConfig,
+  { role, concurrency, maxWaiting }: PlannedStage,
+): PlanSpec {
   const { etcdSnapshot } = config;
   const snapshots = etcdSnapshot !== false && role !== 'agent';
   return {
-    concurrency: role === 'agent' ? maxWaiting ?? Math.max(DEFAULT_MAX_WAITING, typeof concurrency === 'number' ? concurrency : 0) : 1,
+    concurrency:
+      role === 'agent'
+        ? (maxWaiting ??
+          Math.max(DEFAULT_MAX_WAITING, typeof concurrency === 'number' ? concurrency : 0))
+        : 1,
     prepare: gateContainer(config),
-    upgrade: { image: imageOf('upgrade', config), command: snapshots ? snapshotThenUpgrade(etcdSnapshot === true ? undefined : etcdSnapshot.retention) : undefined },
+    upgrade: {
+      image: imageOf('upgrade', config),
+      command: snapshots
+        ? snapshotThenUpgrade(etcdSnapshot === true ? undefined : etcdSnapshot.retention)
+        : undefined,
+    },
   };
 }
 
-function stockSpec(config: RolloutConfig, stage: PlannedStage, earlier: readonly PlannedStage[]): PlanSpec {
+function stockSpec(
+  config: RolloutConfig,
+  stage: PlannedStage,
+  earlier: readonly PlannedStage[],
+): PlanSpec {
   const image = imageOf('upgrade', config);
   return {
     concurrency: Number(stage.concurrency),
     postCompleteDelay: formatDuration(config.delay),
     window: config.window?.map(sucWindow)[0],
-    prepare: earlier.length > 0 ? { image, command: stockPrepare(earlier.map(({ plan }) => plan)) } : undefined,
+    prepare:
+      earlier.length > 0
+        ? { image, command: stockPrepare(earlier.map(({ plan }) => plan)) }
+        : undefined,
     upgrade: { image },
   };
 }
 
-export function stagePlanManifest(config: RolloutConfig, stage: PlannedStage, earlier: readonly PlannedStage[]): unknown {
+export function stagePlanManifest(
+  config: RolloutConfig,
+  stage: PlannedStage,
+  earlier: readonly PlannedStage[],
+): unknown {
   const spec = config.gate ? gatedSpec(config, stage) : stockSpec(config, stage, earlier);
   const drain = drainSpec(stage);
-  return planManifest(config, stage.plan, stage.requirements, { ...spec, cordon: drain || (stage.cordon ?? true) ? true : undefined, drain });
+  return planManifest(config, stage.plan, stage.requirements, {
+    ...spec,
+    cordon: drain || (stage.cordon ?? true) ? true : undefined,
+    drain,
+  });
 }
 
 /** It changes nothing, so `nodeSelector` does not narrow it; a server that has left the rollout may be dead, so it avoids those. */
 export function verifyPlanManifest(config: RolloutConfig): unknown {
-  const requirements = [...stageRequirements('server'), { key: planLabel(config.planNames.server), operator: 'NotIn', values: ['disabled'] }];
+  const requirements = [
+    ...stageRequirements('server'),
+    { key: planLabel(config.planNames.server), operator: 'NotIn', values: ['disabled'] },
+  ];
   return planManifest(config, config.planNames.verify, requirements, {
     concurrency: VERIFIERS,
     prepare: gateContainer(config),
-    upgrade: { image: imageOf('gate', config), command: ['node', '--version'], securityContext: UNPRIVILEGED },
+    upgrade: {
+      image: imageOf('gate', config),
+      command: ['node', '--version'],
+      securityContext: UNPRIVILEGED,
+    },
   });
 }

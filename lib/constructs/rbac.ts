@@ -6,7 +6,12 @@ import type { Emitter } from './emit';
 export const READ = ['get', 'list', 'watch'];
 export const WATCH = ['list', 'watch'];
 
-export function rule(apiGroup: string, resources: string[], verbs: string[], resourceNames?: string[]): k8s.PolicyRule {
+export function rule(
+  apiGroup: string,
+  resources: string[],
+  verbs: string[],
+  resourceNames?: string[],
+): k8s.PolicyRule {
   return { apiGroups: [apiGroup], resources, verbs, resourceNames };
 }
 
@@ -29,17 +34,43 @@ export interface Access {
   readonly roleBinding: ApiObject;
 }
 
-export function emitAccess(emitter: Emitter, { name, namespace, serviceAccountName, accountAnnotations, inCluster, inNamespace }: Grant): Access {
+export function emitAccess(
+  emitter: Emitter,
+  { name, namespace, serviceAccountName, accountAnnotations, inCluster, inNamespace }: Grant,
+): Access {
   const clusterName = namespace === DEFAULT_NAMESPACE ? name : `${name}-${namespace}`;
   const subjects = [{ kind: 'ServiceAccount', name: serviceAccountName, namespace }];
   const apiGroup = 'rbac.authorization.k8s.io';
   return {
-    serviceAccount: emitter.add('ServiceAccount', k8s.KubeServiceAccount.manifest({ metadata: { name: serviceAccountName, namespace, annotations: accountAnnotations } })),
-    clusterRole: emitter.add('ClusterRole', k8s.KubeClusterRole.manifest({ metadata: { name: clusterName }, rules: inCluster })),
-    clusterRoleBinding: emitter.add('ClusterRoleBinding', k8s.KubeClusterRoleBinding.manifest({
-      metadata: { name: clusterName }, roleRef: { apiGroup, kind: 'ClusterRole', name: clusterName }, subjects,
-    })),
-    role: emitter.add('Role', k8s.KubeRole.manifest({ metadata: { name, namespace }, rules: inNamespace })),
-    roleBinding: emitter.add('RoleBinding', k8s.KubeRoleBinding.manifest({ metadata: { name, namespace }, roleRef: { apiGroup, kind: 'Role', name }, subjects })),
+    serviceAccount: emitter.add(
+      'ServiceAccount',
+      k8s.KubeServiceAccount.manifest({
+        metadata: { name: serviceAccountName, namespace, annotations: accountAnnotations },
+      }),
+    ),
+    clusterRole: emitter.add(
+      'ClusterRole',
+      k8s.KubeClusterRole.manifest({ metadata: { name: clusterName }, rules: inCluster }),
+    ),
+    clusterRoleBinding: emitter.add(
+      'ClusterRoleBinding',
+      k8s.KubeClusterRoleBinding.manifest({
+        metadata: { name: clusterName },
+        roleRef: { apiGroup, kind: 'ClusterRole', name: clusterName },
+        subjects,
+      }),
+    ),
+    role: emitter.add(
+      'Role',
+      k8s.KubeRole.manifest({ metadata: { name, namespace }, rules: inNamespace }),
+    ),
+    roleBinding: emitter.add(
+      'RoleBinding',
+      k8s.KubeRoleBinding.manifest({
+        metadata: { name, namespace },
+        roleRef: { apiGroup, kind: 'Role', name },
+        subjects,
+      }),
+    ),
   };
 }

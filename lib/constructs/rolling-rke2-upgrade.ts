@@ -14,11 +14,31 @@ import { emitAccess, type Access } from './rbac';
 import { stagesOf } from './stage-list';
 
 function controllerProps(props: RollingRke2UpgradeProps): SystemUpgradeControllerProps {
-  const { namespace, proxy, caBundle, registry, images, imagePullSecrets, imagePullPolicy, channel, controller } = props;
+  const {
+    namespace,
+    proxy,
+    caBundle,
+    registry,
+    images,
+    imagePullSecrets,
+    imagePullPolicy,
+    channel,
+    controller,
+  } = props;
   const own = typeof controller === 'object' ? controller : {};
   // With a pinned version it makes no call that needs a root certificate.
   const hostCertificates = own.hostCertificates ?? channel !== undefined;
-  return { ...own, hostCertificates, namespace, proxy, caBundle, registry, images, imagePullSecrets, imagePullPolicy };
+  return {
+    ...own,
+    hostCertificates,
+    namespace,
+    proxy,
+    caBundle,
+    registry,
+    images,
+    imagePullSecrets,
+    imagePullPolicy,
+  };
 }
 
 /** Rolls every Linux node of an RKE2 cluster to a version: servers first, and each node only when the cluster can afford it. */
@@ -41,7 +61,8 @@ export class RollingRke2Upgrade extends Construct {
     const stages = stagesOf(config);
 
     if (config.crd ?? config.controller !== false) this.crd = new PlanCrd(this, 'Crd');
-    if (config.controller !== false) this.controller = new SystemUpgradeController(this, 'Controller', controllerProps(props));
+    if (config.controller !== false)
+      this.controller = new SystemUpgradeController(this, 'Controller', controllerProps(props));
     if (this.crd) this.controller?.namespace.addDependency(this.crd.definition);
 
     const emitter = new Emitter(this, this.controller?.deployment ?? this.crd?.definition);
@@ -50,11 +71,20 @@ export class RollingRke2Upgrade extends Construct {
       this.gateCode = emitter.add('GateCode', gateCodeManifest(config));
       this.gateSettings = emitter.add('GateSettings', gateSettingsManifest(config, gate, stages));
     }
-    const manifests = stages.map((stage, index): [string, unknown] => [stage.plan, stagePlanManifest(config, stage, stages.slice(0, index))]);
+    const manifests = stages.map((stage, index): [string, unknown] => [
+      stage.plan,
+      stagePlanManifest(config, stage, stages.slice(0, index)),
+    ]);
     if (gate) manifests.push([config.planNames.verify, verifyPlanManifest(config)]);
-    this.plans = Object.fromEntries(manifests.map(([name, manifest]) => [name, emitter.add(`Plan-${name}`, manifest)]));
+    this.plans = Object.fromEntries(
+      manifests.map(([name, manifest]) => [name, emitter.add(`Plan-${name}`, manifest)]),
+    );
 
     const upgradeImage = imageOf('upgrade', config) + (version ? `:${asTag(version)}` : '');
-    this.images = [...(this.controller?.images ?? []), upgradeImage, ...(gate ? [imageOf('gate', config)] : [])];
+    this.images = [
+      ...(this.controller?.images ?? []),
+      upgradeImage,
+      ...(gate ? [imageOf('gate', config)] : []),
+    ];
   }
 }

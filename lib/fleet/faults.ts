@@ -10,7 +10,14 @@ export class FleetError extends Error {
   declare readonly faults: readonly FileFault[];
 
   constructor(faults: readonly FileFault[]) {
-    super(['The fleet has mistakes, and nothing was written:', ...faults.map(({ file, line, message }) => `  ${file}${line ? `:${line}` : ''}: ${message}`)].join('\n'));
+    super(
+      [
+        'The fleet has mistakes, and nothing was written:',
+        ...faults.map(
+          ({ file, line, message }) => `  ${file}${line ? `:${line}` : ''}: ${message}`,
+        ),
+      ].join('\n'),
+    );
     // Not enumerable, or Node.js would print each fault a second time.
     Object.defineProperties(this, { name: { value: 'FleetError' }, faults: { value: faults } });
   }

@@ -1,4 +1,15 @@
-import { isAlias, isMap, isScalar, isSeq, LineCounter, parseAllDocuments, visit, type Document, type Node, type Scalar } from 'yaml';
+import {
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseAllDocuments,
+  visit,
+  type Document,
+  type Node,
+  type Scalar,
+} from 'yaml';
 import { isPlainObject } from '../constructs/props/combinators';
 import type { Fault } from '../constructs/props/faults';
 import { fileProblem, hiddenSpace, readText } from '../files/text';
@@ -16,7 +27,8 @@ export interface Place {
   readonly typedNumber?: string;
 }
 
-const isBlank = (node: unknown): boolean => node === null || (isScalar(node) && node.value === null && node.source === '');
+const isBlank = (node: unknown): boolean =>
+  node === null || (isScalar(node) && node.value === null && node.source === '');
 
 /** One YAML file of props, which remembers where each was written. */
 export class PropsFile {
@@ -39,12 +51,22 @@ export class PropsFile {
     let place: Place = { file: this.file, line: 1, depth: 0 };
     for (const step of path) {
       if (isAlias(node) && this.document) node = node.resolve(this.document);
-      const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step) : undefined;
+      const pair = isMap(node)
+        ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step)
+        : undefined;
       const item = isSeq(node) && typeof step === 'number' ? node.items[step] : undefined;
       if (!pair && !item) break;
       node = pair ? pair.value : item;
-      const typedNumber = place.depth + 1 === path.length && isScalar(node) && typeof node.value === 'number' ? node.source : undefined;
-      place = { file: this.file, line: this.lineOf(pair?.key ?? item), depth: place.depth + 1, typedNumber };
+      const typedNumber =
+        place.depth + 1 === path.length && isScalar(node) && typeof node.value === 'number'
+          ? node.source
+          : undefined;
+      place = {
+        file: this.file,
+        line: this.lineOf(pair?.key ?? item),
+        depth: place.depth + 1,
+        typedNumber,
+      };
     }
     return place;
   }
@@ -59,23 +81,41 @@ export class PropsFile {
 
   private parse(text: string): Record<string, unknown> {
     // The library's own check of keys is quadratic, and does not name the key.
-    const documents = parseAllDocuments(text, { lineCounter: this.lines, merge: true, uniqueKeys: false, prettyErrors: false });
+    const documents = parseAllDocuments(text, {
+      lineCounter: this.lines,
+      merge: true,
+      uniqueKeys: false,
+      prettyErrors: false,
+    });
     // What follows the first error is mostly its echo.
     const [error] = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
     if (error) {
       const fix = error.code === 'TAB_AS_INDENT' ? 'indent with spaces' : 'correct the YAML';
-      this.faults.push({ file: this.file, ...(hiddenSpace(text) ?? { line: this.lines.linePos(error.pos[0]).line, message: `${error.message}: ${fix}` }) });
+      this.faults.push({
+        file: this.file,
+        ...(hiddenSpace(text) ?? {
+          line: this.lines.linePos(error.pos[0]).line,
+          message: `${error.message}: ${fix}`,
+        }),
+      });
       return {};
     }
     const [document, second] = documents.filter(({ contents }) => !isBlank(contents));
-    if (second) this.refuse(second.contents, 'a second YAML document starts here: give each cluster a file of its own');
+    if (second)
+      this.refuse(
+        second.contents,
+        'a second YAML document starts here: give each cluster a file of its own',
+      );
     // A failed export leaves one too, and the cluster would lose its window without a word.
     if (!document) throw new Error('the file is empty: to set nothing, write {}');
     this.document = document;
     this.checkKeys(document);
     const props: unknown = document.toJS();
     if (isPlainObject(props)) return props;
-    this.refuse(document.contents, "this is not a map of props: write lines such as 'version: v1.34.10+rke2r1', with a space after the colon");
+    this.refuse(
+      document.contents,
+      "this is not a map of props: write lines such as 'version: v1.34.10+rke2r1', with a space after the colon",
+    );
     return {};
   }
 
@@ -85,10 +125,18 @@ export class PropsFile {
         const seen = new Map<unknown, unknown>();
         for (const { key, value } of map.items) {
           const { source: name } = key as Scalar;
-          if (seen.has(name)) this.refuse(key, `${name} is a duplicate key, first given on line ${this.lineOf(seen.get(name))}: keep one`);
+          if (seen.has(name))
+            this.refuse(
+              key,
+              `${name} is a duplicate key, first given on line ${this.lineOf(seen.get(name))}: keep one`,
+            );
           else seen.set(name, key);
           // Read as null, a `window:` whose lines are commented out would lift the default window.
-          if (isBlank(value)) this.refuse(key, `${name} has no value: give it one, delete the line, or write null to drop the default`);
+          if (isBlank(value))
+            this.refuse(
+              key,
+              `${name} has no value: give it one, delete the line, or write null to drop the default`,
+            );
         }
       },
     });

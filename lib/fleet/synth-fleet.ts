@@ -21,7 +21,12 @@ export interface FleetProps {
 }
 
 function writeKustomization(folder: string, resources: readonly string[]): void {
-  const lines = ['apiVersion: kustomize.config.k8s.io/v1beta1', 'kind: Kustomization', 'resources:', ...resources.map((resource) => `  - ${resource}`)];
+  const lines = [
+    'apiVersion: kustomize.config.k8s.io/v1beta1',
+    'kind: Kustomization',
+    'resources:',
+    ...resources.map((resource) => `  - ${resource}`),
+  ];
   writeFileSync(join(folder, 'kustomization.yaml'), `${lines.join('\n')}\n`);
 }
 
@@ -38,7 +43,11 @@ function yamlWriter(): (object: RawObject) => string {
 }
 
 /** Writes a kustomize folder for each cluster, and returns their names. */
-export function synthFleet({ clusters: clusterFolder, defaults, outdir = process.env.CDK8S_OUTDIR ?? 'dist' }: FleetProps): string[] {
+export function synthFleet({
+  clusters: clusterFolder,
+  defaults,
+  outdir = process.env.CDK8S_OUTDIR ?? 'dist',
+}: FleetProps): string[] {
   const clusters = readClusters(clusterFolder, defaults);
   const toYaml = yamlWriter();
   for (const { name, props } of clusters) {
@@ -47,7 +56,10 @@ export function synthFleet({ clusters: clusterFolder, defaults, outdir = process
     new RollingRke2Upgrade(chart, 'upgrade', props);
     const objects = chart.toJson() as RawObject[];
     // Apart, so that a pause, which is in `setup`, can be applied while the Plans wait for another cluster.
-    const parts = { setup: objects.filter(({ kind }) => kind !== 'Plan'), plans: objects.filter(({ kind }) => kind === 'Plan') };
+    const parts = {
+      setup: objects.filter(({ kind }) => kind !== 'Plan'),
+      plans: objects.filter(({ kind }) => kind === 'Plan'),
+    };
     for (const [part, own] of Object.entries(parts)) {
       const folder = join(outdir, name, part);
       mkdirSync(folder, { recursive: true });

@@ -28,7 +28,14 @@ export class Gate {
   constructor(api: Api, task: PodTask) {
     const view = new LiveView(api, this.wakeup.signal);
     const ledgers = new LedgerStore(api, view, task.namespace);
-    this.context = { api, task, view, ledgers, observer: new Observer(api, view, ledgers, task), reporter: new Reporter(api, task) };
+    this.context = {
+      api,
+      task,
+      view,
+      ledgers,
+      observer: new Observer(api, view, ledgers, task),
+      reporter: new Reporter(api, task),
+    };
     this.referee = new Referee(view, task);
     this.guard = new Guard(this.context);
   }
@@ -65,9 +72,12 @@ export class Gate {
     if (ruling) {
       // Mirrors first: one left behind would bring its claim back if the ledger were lost.
       await Promise.all(ruling.ended.map((claim) => removeMirror(api, claim)));
-      if (await ledgers.swap(ledgerVersion, ruling.ledger)) ruling.messages.forEach((message) => reporter.log(message));
+      if (await ledgers.swap(ledgerVersion, ruling.ledger))
+        ruling.messages.forEach((message) => reporter.log(message));
       return undefined;
     }
-    return task.plan === rollout.settings.verifyPlan ? verify(this.context, rollout, ledgerVersion) : this.guard.act(rollout);
+    return task.plan === rollout.settings.verifyPlan
+      ? verify(this.context, rollout, ledgerVersion)
+      : this.guard.act(rollout);
   }
 }

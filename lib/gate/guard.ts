@@ -24,7 +24,10 @@ export class Guard {
 
   async act(rollout: Rollout): Promise<Outcome> {
     const { api, task, observer, reporter } = this.context;
-    const asked = ask(this.context, () => ({ staleCordon: hasStaleCordon(rollout, task.node), decision: decide(rollout, task) }));
+    const asked = ask(this.context, () => ({
+      staleCordon: hasStaleCordon(rollout, task.node),
+      decision: decide(rollout, task),
+    }));
     if (!asked) return undefined;
     const { staleCordon, decision } = asked;
     if (staleCordon) {
@@ -43,30 +46,47 @@ export class Guard {
         if (QUEUEING.includes(decision.hold.id)) this.loadBudgets(rollout);
         return reporter.hold(decision.hold);
       case 'under-way':
-        return (await observer.isUpToDate()) && this.decideAgain()?.decision.verdict === 'under-way' ? this.proceed(rollout, decision.claim, []) : undefined;
+        return (await observer.isUpToDate()) && this.decideAgain()?.decision.verdict === 'under-way'
+          ? this.proceed(rollout, decision.claim, [])
+          : undefined;
       case 'admit':
         return this.admit(rollout, decision);
     }
   }
 
   withdraw(rollout: Rollout): Outcome {
-    const { reporter, task: { node, plan: name, hash, version } } = this.context;
+    const {
+      reporter,
+      task: { node, plan: name, hash, version },
+    } = this.context;
     if (!this.markedDone) {
       reporter.log(`${name} no longer wants ${asRelease(version)} on ${node}.`);
       return 'stop';
     }
     const plan = planNamed(rollout, name);
     // Exiting while SUC still lists the node would only make the Job start another pod.
-    const listed = plan?.latestHash === hash && plan.applying.includes(node) && rollout.view.node(node)?.labels[planLabel(name)] === hash;
+    const listed =
+      plan?.latestHash === hash &&
+      plan.applying.includes(node) &&
+      rollout.view.node(node)?.labels[planLabel(name)] === hash;
     return listed ? undefined : 'stop';
   }
 
   private async recordDone(pastTarget: boolean): Promise<undefined> {
-    const { api, reporter, task: { node, plan, hash, version } } = this.context;
+    const {
+      api,
+      reporter,
+      task: { node, plan, hash, version },
+    } = this.context;
     await markDone(api, node, plan, hash);
     if (this.markedDone) return;
     this.markedDone = true;
-    if (pastTarget) await reporter.announce('Warning', 'PastTarget', `${node} runs a later version than ${asRelease(version)} and is left as it is.`);
+    if (pastTarget)
+      await reporter.announce(
+        'Warning',
+        'PastTarget',
+        `${node} runs a later version than ${asRelease(version)} and is left as it is.`,
+      );
     else reporter.log(`${node} already runs ${asRelease(version)}.`);
   }
 
@@ -74,32 +94,61 @@ export class Guard {
     const { api, task, view } = this.context;
     const plan = planNamed(rollout, task.plan);
     const checks = view.attempt(() => imageChecksOf(view, task));
-    if (!plan || !parseRelease(task.version) || !checks.complete || !needsImageCheck(checks.value, rollout.now)) return;
-    await startImageCheck(api, task, plan, checks.value.length + 1, rollout.settings.imagePullPolicy);
+    if (
+      !plan ||
+      !parseRelease(task.version) ||
+      !checks.complete ||
+      !needsImageCheck(checks.value, rollout.now)
+    )
+      return;
+    await startImageCheck(
+      api,
+      task,
+      plan,
+      checks.value.length + 1,
+      rollout.settings.imagePullPolicy,
+    );
   }
 
   /** Read only when its turn came, a node with many workloads would always lose the race to one with few. */
   private loadBudgets({ view, claims, settings }: Rollout): void {
-    this.context.view.attempt(() => budgetsOn(this.context.task.node, { view, claims, ignore: settings.ignore, shortfalls: {} }));
+    this.context.view.attempt(() =>
+      budgetsOn(this.context.task.node, { view, claims, ignore: settings.ignore, shortfalls: {} }),
+    );
   }
 
   private async admit(rollout: Rollout, { membersLeft }: Admission): Promise<Outcome> {
     const { task, ledgers, observer } = this.context;
     const hasRivals = (planNamed(rollout, task.plan)?.applying.length ?? 0) > 1;
     if (hasRivals) await this.rightOfWay.standBack(membersLeft);
-    if (this.decideAgain()?.decision.verdict !== 'admit' || !(await observer.isUpToDate())) return undefined;
+    if (this.decideAgain()?.decision.verdict !== 'admit' || !(await observer.isUpToDate()))
+      return undefined;
 
     const { decision, ledgerVersion } = this.decideAgain() ?? {};
-    if (decision?.verdict !== 'admit' || !ledgerVersion || !(await ledgers.swap(ledgerVersion, decision.ledger))) return undefined;
+    if (
+      decision?.verdict !== 'admit' ||
+      !ledgerVersion ||
+      !(await ledgers.swap(ledgerVersion, decision.ledger))
+    )
+      return undefined;
     return this.proceed(rollout, decision.claim, decision.notes);
   }
 
   private decideAgain(): { decision: Decision; ledgerVersion: string } | undefined {
     const seen = this.context.observer.observe();
-    return seen.kind === 'rollout' ? ask(this.context, () => ({ decision: decide(seen.rollout, this.context.task), ledgerVersion: seen.ledgerVersion })) : undefined;
+    return seen.kind === 'rollout'
+      ? ask(this.context, () => ({
+          decision: decide(seen.rollout, this.context.task),
+          ledgerVersion: seen.ledgerVersion,
+        }))
+      : undefined;
   }
 
-  private async proceed(rollout: Rollout, claim: Claim, notes: readonly string[]): Promise<Outcome> {
+  private async proceed(
+    rollout: Rollout,
+    claim: Claim,
+    notes: readonly string[],
+  ): Promise<Outcome> {
     const { api, ledgers, reporter } = this.context;
     await mirrorClaim(api, claim);
     await reopenVerification(this.context, rollout);

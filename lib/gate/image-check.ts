@@ -6,14 +6,22 @@ import { UNPRIVILEGED } from '../rules/security';
 import type { PodTask } from './task';
 
 /** Runs the upgrade image as a no-op on the node. The gate's pod owns it, so it goes when the Job does. */
-export async function startImageCheck(api: Api, task: PodTask, { spec }: Plan, attempt: number, imagePullPolicy: string): Promise<void> {
+export async function startImageCheck(
+  api: Api,
+  task: PodTask,
+  { spec }: Plan,
+  attempt: number,
+  imagePullPolicy: string,
+): Promise<void> {
   const pod = {
     apiVersion: 'v1',
     kind: 'Pod',
     metadata: {
       name: `image-check-${task.podUid}-${attempt}`,
       labels: { [IMAGE_CHECK_LABEL]: task.version },
-      ownerReferences: [{ apiVersion: 'v1', kind: 'Pod', name: task.pod, uid: task.podUid, controller: true }],
+      ownerReferences: [
+        { apiVersion: 'v1', kind: 'Pod', name: task.pod, uid: task.podUid, controller: true },
+      ],
     },
     spec: {
       nodeName: task.node,
@@ -25,7 +33,15 @@ export async function startImageCheck(api: Api, task: PodTask, { spec }: Plan, a
       priorityClassName: spec.priorityClassName,
       imagePullSecrets: spec.imagePullSecrets,
       tolerations: [{ operator: 'Exists' }],
-      containers: [{ name: 'check', image: `${spec.upgrade?.image}:${task.version}`, imagePullPolicy, command: ['true'], securityContext: UNPRIVILEGED }],
+      containers: [
+        {
+          name: 'check',
+          image: `${spec.upgrade?.image}:${task.version}`,
+          imagePullPolicy,
+          command: ['true'],
+          securityContext: UNPRIVILEGED,
+        },
+      ],
     },
   };
   try {

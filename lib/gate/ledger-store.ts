@@ -16,14 +16,21 @@ export class LedgerStore {
   private readonly resource: Resource<ConfigMap>;
   private last?: LedgerReading;
 
-  constructor(private readonly api: Api, private readonly view: LiveView, private readonly namespace: string) {
+  constructor(
+    private readonly api: Api,
+    private readonly view: LiveView,
+    private readonly namespace: string,
+  ) {
     this.resource = configMap(namespace, LEDGER_CONFIG_MAP);
   }
 
   read(): LedgerReading {
     const stored = this.view.watch(this.resource).stored(LEDGER_CONFIG_MAP, this.namespace);
     if (!this.last || this.last.resourceVersion !== stored?.resourceVersion) {
-      this.last = { ledger: parseLedger(stored?.value.data[LEDGER_KEY]), resourceVersion: stored?.resourceVersion };
+      this.last = {
+        ledger: parseLedger(stored?.value.data[LEDGER_KEY]),
+        resourceVersion: stored?.resourceVersion,
+      };
     }
     return this.last;
   }
@@ -32,7 +39,12 @@ export class LedgerStore {
   async swap(resourceVersion: string, ledger: Ledger): Promise<boolean> {
     const metadata = { name: LEDGER_CONFIG_MAP, resourceVersion };
     try {
-      await this.api.write('replace', this.path, { apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { [LEDGER_KEY]: JSON.stringify(ledger) } });
+      await this.api.write('replace', this.path, {
+        apiVersion: 'v1',
+        kind: 'ConfigMap',
+        metadata,
+        data: { [LEDGER_KEY]: JSON.stringify(ledger) },
+      });
       return true;
     } catch (error) {
       if (hasStatus(error, 409) || hasStatus(error, 404)) return false;
@@ -44,7 +56,11 @@ export class LedgerStore {
   async recover(resourceVersion: string | undefined): Promise<void> {
     if (resourceVersion === undefined) {
       // Unlike a POST, an apply can be granted for one name.
-      await this.api.write('apply', this.path, { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: LEDGER_CONFIG_MAP } });
+      await this.api.write('apply', this.path, {
+        apiVersion: 'v1',
+        kind: 'ConfigMap',
+        metadata: { name: LEDGER_CONFIG_MAP },
+      });
       return;
     }
     const { items } = await this.api.list(nodes());
@@ -53,7 +69,10 @@ export class LedgerStore {
 
   async confirms(claim: Claim): Promise<boolean> {
     const ledger = parseLedger((await this.api.get(this.resource))?.value.data[LEDGER_KEY]);
-    return typeof ledger === 'object' && ledger.claims.some((stored) => claimId(stored) === claimId(claim));
+    return (
+      typeof ledger === 'object' &&
+      ledger.claims.some((stored) => claimId(stored) === claimId(claim))
+    );
   }
 
   private get path(): string {

@@ -4,7 +4,10 @@ import { Gate } from './gate';
 
 function fromSuc(name: string): string {
   const value = process.env[`SYSTEM_UPGRADE_${name}`];
-  if (!value) throw new Error(`SYSTEM_UPGRADE_${name} is not set: the gate runs as a Plan's prepare container.`);
+  if (!value)
+    throw new Error(
+      `SYSTEM_UPGRADE_${name} is not set: the gate runs as a Plan's prepare container.`,
+    );
   return value;
 }
 
@@ -23,4 +26,6 @@ const task = {
   namespace: ownNamespace(),
 };
 
-void new Gate(new Api(inClusterTransport()), task).run().then((outcome) => process.exit(outcome === 'proceed' ? 0 : 1));
+void new Gate(new Api(inClusterTransport()), task)
+  .run()
+  .then((outcome) => process.exit(outcome === 'proceed' ? 0 : 1));

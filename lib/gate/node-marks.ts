@@ -15,7 +15,11 @@ interface NodePatch {
 }
 
 /** Patches the Node only as it was read, so that an admin's edit in between is never overwritten. */
-async function update(api: Api, name: string, change: (node: Node) => NodePatch | undefined): Promise<void> {
+async function update(
+  api: Api,
+  name: string,
+  change: (node: Node) => NodePatch | undefined,
+): Promise<void> {
   for (;;) {
     const stored = await api.get(nodes(name));
     const patch = stored && change(stored.value);
@@ -23,29 +27,43 @@ async function update(api: Api, name: string, change: (node: Node) => NodePatch 
     const { uncordon, ...metadata } = patch;
     try {
       const spec = uncordon ? { unschedulable: null } : undefined;
-      return await api.write('merge', `${nodes().path}/${name}`, { metadata: { ...metadata, resourceVersion: stored.resourceVersion }, spec });
+      return await api.write('merge', `${nodes().path}/${name}`, {
+        metadata: { ...metadata, resourceVersion: stored.resourceVersion },
+        spec,
+      });
     } catch (error) {
       if (!hasStatus(error, 409)) throw error;
     }
   }
 }
 
-const withoutPlanLabel = (plan: string, node: Node): Changes => (isDisabledFor(plan, node) ? {} : { [planLabel(plan)]: null });
+const withoutPlanLabel = (plan: string, node: Node): Changes =>
+  isDisabledFor(plan, node) ? {} : { [planLabel(plan)]: null };
 
 /** Also drops the Plan's label for the version being left: if the target is reverted, SUC must look at this node again. */
 export function mirrorClaim(api: Api, claim: Claim): Promise<void> {
-  const annotations = { [CLAIM_ANNOTATION]: JSON.stringify(claim), [SNAPSHOT_ANNOTATION]: claim.snapshotOf ? `${claim.snapshotOf}@${claim.at}` : null };
-  return update(api, claim.node, (node) => ({ annotations, labels: withoutPlanLabel(claim.plan, node) }));
+  const annotations = {
+    [CLAIM_ANNOTATION]: JSON.stringify(claim),
+    [SNAPSHOT_ANNOTATION]: claim.snapshotOf ? `${claim.snapshotOf}@${claim.at}` : null,
+  };
+  return update(api, claim.node, (node) => ({
+    annotations,
+    labels: withoutPlanLabel(claim.plan, node),
+  }));
 }
 
 export function removeMirror(api: Api, claim: Claim): Promise<void> {
   const annotations = { [CLAIM_ANNOTATION]: null, [SNAPSHOT_ANNOTATION]: null };
-  return update(api, claim.node, (node) => (node.mirroredClaim === JSON.stringify(claim) ? { annotations } : undefined));
+  return update(api, claim.node, (node) =>
+    node.mirroredClaim === JSON.stringify(claim) ? { annotations } : undefined,
+  );
 }
 
 /** Tells SUC that the node has finished the Plan, as a completed Job would. */
 export function markDone(api: Api, name: string, plan: string, hash: string): Promise<void> {
-  return update(api, name, (node) => (isDisabledFor(plan, node) ? undefined : { labels: { [planLabel(plan)]: hash } }));
+  return update(api, name, (node) =>
+    isDisabledFor(plan, node) ? undefined : { labels: { [planLabel(plan)]: hash } },
+  );
 }
 
 export function markNotDone(api: Api, name: string, plan: string): Promise<void> {

@@ -16,7 +16,10 @@ export class Reporter {
   private lastHold?: string;
   private pendingEvent?: NodeJS.Timeout;
 
-  constructor(private readonly api: Api, private readonly task: PodTask) {
+  constructor(
+    private readonly api: Api,
+    private readonly task: PodTask,
+  ) {
     this.subject = task.node;
   }
 
@@ -50,7 +53,13 @@ export class Reporter {
       apiVersion: 'v1',
       kind: 'Event',
       metadata: { generateName: `${plan}-` },
-      involvedObject: { apiVersion: 'upgrade.cattle.io/v1', kind: 'Plan', namespace, name: plan, uid: this.planUid },
+      involvedObject: {
+        apiVersion: 'upgrade.cattle.io/v1',
+        kind: 'Plan',
+        namespace,
+        name: plan,
+        uid: this.planUid,
+      },
       source: { component: 'rke2-upgrade-gate', host: node },
       firstTimestamp: now,
       lastTimestamp: now,
@@ -59,6 +68,8 @@ export class Reporter {
       reason,
       message,
     };
-    await this.api.write('create', pathOf('v1', 'events', namespace), event).catch((error) => this.log(`No Event was recorded: ${messageOf(error)}`));
+    await this.api
+      .write('create', pathOf('v1', 'events', namespace), event)
+      .catch((error) => this.log(`No Event was recorded: ${messageOf(error)}`));
   }
 }

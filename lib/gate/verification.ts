@@ -7,11 +7,21 @@ import { ask, type Context, type Outcome } from './context';
 import { markNotDone } from './node-marks';
 
 /** The last Plan's part: to end only when every node has settled. */
-export async function verify(context: Context, rollout: Rollout, ledgerVersion: string): Promise<Outcome> {
-  const { api, ledgers, reporter, task: { node, plan, version } } = context;
+export async function verify(
+  context: Context,
+  rollout: Rollout,
+  ledgerVersion: string,
+): Promise<Outcome> {
+  const {
+    api,
+    ledgers,
+    reporter,
+    task: { node, plan, version },
+  } = context;
   reporter.subject = plan;
   // Left in place, an earlier target's label would call a reverted, half-done rollout verified.
-  if (rollout.view.node(node)?.labels[planLabel(plan)]) return markNotDone(api, node, plan).then(() => undefined);
+  if (rollout.view.node(node)?.labels[planLabel(plan)])
+    return markNotDone(api, node, plan).then(() => undefined);
 
   const asked = ask(context, () => ({ hold: verificationHold(rollout, version) }));
   if (!asked) return undefined;
@@ -19,7 +29,13 @@ export async function verify(context: Context, rollout: Rollout, ledgerVersion: 
 
   const { ledger } = rollout;
   // A node that joins next month needs next month's shortfalls. The swap also proves that no claim has come since.
-  if (!(await ledgers.swap(ledgerVersion, { ...ledger, progress: ledger.progress && { ...ledger.progress, shortfalls: undefined } }))) return undefined;
+  if (
+    !(await ledgers.swap(ledgerVersion, {
+      ...ledger,
+      progress: ledger.progress && { ...ledger.progress, shortfalls: undefined },
+    }))
+  )
+    return undefined;
   await reporter.announce('Normal', 'Verified', `Every node has settled at ${asRelease(version)}.`);
   return 'proceed';
 }
@@ -28,6 +44,11 @@ export async function verify(context: Context, rollout: Rollout, ledgerVersion: 
 export async function reopenVerification({ api }: Context, rollout: Rollout): Promise<void> {
   const plan = planNamed(rollout, rollout.settings.verifyPlan);
   if (!plan || plan.applying.length > 0) return;
-  const verified = rollout.view.nodes().find((node) => node.ready && covers(plan, node) && node.labels[planLabel(plan.name)] === plan.latestHash);
+  const verified = rollout.view
+    .nodes()
+    .find(
+      (node) =>
+        node.ready && covers(plan, node) && node.labels[planLabel(plan.name)] === plan.latestHash,
+    );
   if (verified) await markNotDone(api, verified.name, plan.name);
 }

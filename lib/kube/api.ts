@@ -20,13 +20,18 @@ export interface Response {
 export type Transport = (request: Request) => Promise<Response>;
 
 class ApiError extends Error {
-  constructor(readonly status: number, message: string) {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
     super(message);
   }
 }
 
-export const hasStatus = (error: unknown, status: number): boolean => error instanceof ApiError && error.status === status;
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message || error.name : String(error));
+export const hasStatus = (error: unknown, status: number): boolean =>
+  error instanceof ApiError && error.status === status;
+export const messageOf = (error: unknown): string =>
+  error instanceof Error ? error.message || error.name : String(error);
 
 export interface Stored<T> {
   readonly resourceVersion: string;
@@ -50,8 +55,12 @@ const WATCH_SECONDS = 300;
 /** The Date header is cut to whole seconds, so a smaller difference means nothing. */
 const CLOCK_TOLERANCE_MS = 2000;
 
-export const keyOf = ({ metadata }: RawObject): string => `${metadata.namespace ?? ''}/${metadata.name}`;
-export const store = <T>(resource: Resource<T>, raw: RawObject): Stored<T> => ({ resourceVersion: raw.metadata.resourceVersion ?? '', value: resource.convert(raw) });
+export const keyOf = ({ metadata }: RawObject): string =>
+  `${metadata.namespace ?? ''}/${metadata.name}`;
+export const store = <T>(resource: Resource<T>, raw: RawObject): Stored<T> => ({
+  resourceVersion: raw.metadata.resourceVersion ?? '',
+  value: resource.convert(raw),
+});
 
 function statusMessage(body: string, status: number): string {
   try {
@@ -66,7 +75,10 @@ export class Api {
   /** The time at which the monotonic clock read 0. */
   private epoch = Date.now() - performance.now();
 
-  constructor(private readonly transport: Transport, private readonly timeoutMs = 20_000) {}
+  constructor(
+    private readonly transport: Transport,
+    private readonly timeoutMs = 20_000,
+  ) {}
 
   /** The API server's time, which all gates share even if a node's own clock is off or jumps. */
   now(): number {
@@ -74,32 +86,58 @@ export class Api {
   }
 
   async text(path: string): Promise<string> {
-    return text(await this.open({ method: 'GET', path, headers: {}, signal: AbortSignal.timeout(this.timeoutMs) }));
+    return text(
+      await this.open({
+        method: 'GET',
+        path,
+        headers: {},
+        signal: AbortSignal.timeout(this.timeoutMs),
+      }),
+    );
   }
 
   /** A consistent read of the one object that the resource names. */
   async get<T>(resource: Resource<T>): Promise<Stored<T> | undefined> {
     try {
-      return store(resource, JSON.parse(await this.text(`${resource.path}/${resource.name}`)) as RawObject);
+      return store(
+        resource,
+        JSON.parse(await this.text(`${resource.path}/${resource.name}`)) as RawObject,
+      );
     } catch (error) {
       if (hasStatus(error, 404)) return undefined;
       throw error;
     }
   }
 
-  async list<T>(resource: Resource<T>): Promise<{ resourceVersion: string; items: Map<string, Stored<T>> }> {
+  async list<T>(
+    resource: Resource<T>,
+  ): Promise<{ resourceVersion: string; items: Map<string, Stored<T>> }> {
     const items = new Map<string, Stored<T>>();
-    let page: Record<string, string> = resource.fromCache ? { resourceVersion: '0' } : { limit: PAGE_SIZE };
+    let page: Record<string, string> = resource.fromCache
+      ? { resourceVersion: '0' }
+      : { limit: PAGE_SIZE };
     for (;;) {
-      const list = JSON.parse(await this.text(url(resource, page))) as { metadata: { resourceVersion: string; continue?: string }; items: RawObject[] | null };
+      const list = JSON.parse(await this.text(url(resource, page))) as {
+        metadata: { resourceVersion: string; continue?: string };
+        items: RawObject[] | null;
+      };
       for (const raw of list.items ?? []) items.set(keyOf(raw), store(resource, raw));
       if (!list.metadata.continue) return { resourceVersion: list.metadata.resourceVersion, items };
       page = { limit: PAGE_SIZE, continue: list.metadata.continue };
     }
   }
 
-  async *watch(resource: Resource<unknown>, resourceVersion: string, stop: AbortSignal): AsyncGenerator<WatchEvent> {
-    const path = url(resource, { watch: 'true', allowWatchBookmarks: 'true', timeoutSeconds: String(WATCH_SECONDS), resourceVersion });
+  async *watch(
+    resource: Resource<unknown>,
+    resourceVersion: string,
+    stop: AbortSignal,
+  ): AsyncGenerator<WatchEvent> {
+    const path = url(resource, {
+      watch: 'true',
+      allowWatchBookmarks: 'true',
+      timeoutSeconds: String(WATCH_SECONDS),
+      resourceVersion,
+    });
     const request = new AbortController();
     const abort = (): void => request.abort();
     const deadline = setTimeout(abort, WATCH_SECONDS * 1000 + this.timeoutMs);
@@ -113,7 +151,11 @@ export class Api {
         partial = lines.pop() ?? '';
         for (const line of lines) {
           const event = JSON.parse(line) as WatchEvent;
-          if (event.type === 'ERROR') throw new ApiError(event.object.code ?? 500, event.object.message ?? 'the watch failed');
+          if (event.type === 'ERROR')
+            throw new ApiError(
+              event.object.code ?? 500,
+              event.object.message ?? 'the watch failed',
+            );
           yield event;
         }
       }
@@ -125,20 +167,30 @@ export class Api {
 
   async write(verb: keyof typeof CONTENT_TYPES, path: string, object: object): Promise<void> {
     const [method, contentType] = CONTENT_TYPES[verb];
-    const request = { method, path: `${path}?fieldManager=rke2-upgrade-gate`, headers: { 'content-type': contentType }, body: JSON.stringify(object) };
+    const request = {
+      method,
+      path: `${path}?fieldManager=rke2-upgrade-gate`,
+      headers: { 'content-type': contentType },
+      body: JSON.stringify(object),
+    };
     await text(await this.open({ ...request, signal: AbortSignal.timeout(this.timeoutMs) }));
   }
 
   private async open(request: Request): Promise<Readable> {
     const { status, date, body } = await this.transport(request);
     const serverTime = Date.parse(date ?? '') + 500;
-    this.epoch = (Math.abs(serverTime - Date.now()) > CLOCK_TOLERANCE_MS ? serverTime : Date.now()) - performance.now();
+    this.epoch =
+      (Math.abs(serverTime - Date.now()) > CLOCK_TOLERANCE_MS ? serverTime : Date.now()) -
+      performance.now();
     if (status >= 300) throw new ApiError(status, statusMessage(await text(body), status));
     return body;
   }
 }
 
-export function url({ path, name, labelSelector, fieldSelector }: Resource<unknown>, extra: Readonly<Record<string, string>> = {}): string {
+export function url(
+  { path, name, labelSelector, fieldSelector }: Resource<unknown>,
+  extra: Readonly<Record<string, string>> = {},
+): string {
   const query = new URLSearchParams(extra);
   if (labelSelector) query.set('labelSelector', labelSelector);
   if (name ?? fieldSelector) query.set('fieldSelector', fieldSelector ?? `metadata.name=${name}`);

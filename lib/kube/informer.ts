@@ -14,7 +14,11 @@ export class Informer<T> {
   private cachedValues?: T[];
   private readonly stopping = new AbortController();
 
-  constructor(private readonly api: Api, readonly resource: Resource<T>, private readonly onChange: () => void) {
+  constructor(
+    private readonly api: Api,
+    readonly resource: Resource<T>,
+    private readonly onChange: () => void,
+  ) {
     void this.run();
   }
 
@@ -49,7 +53,10 @@ export class Informer<T> {
         if (signal.aborted) return;
         [this.synced, this.error] = [false, error];
         this.changed();
-        retryMs = performance.now() - began > LONGEST_RETRY_MS ? FIRST_RETRY_MS : Math.min(retryMs * 2, LONGEST_RETRY_MS);
+        retryMs =
+          performance.now() - began > LONGEST_RETRY_MS
+            ? FIRST_RETRY_MS
+            : Math.min(retryMs * 2, LONGEST_RETRY_MS);
         await sleep(retryMs * (0.5 + Math.random() / 2));
       }
     }

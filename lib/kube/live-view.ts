@@ -1,4 +1,16 @@
-import type { AnyObject, ClusterView, Controller, ControllerKind, DisruptionBudget, Job, Lease, Node, Pod, ResourceQuery, Selector } from '../rules/model';
+import type {
+  AnyObject,
+  ClusterView,
+  Controller,
+  ControllerKind,
+  DisruptionBudget,
+  Job,
+  Lease,
+  Node,
+  Pod,
+  ResourceQuery,
+  Selector,
+} from '../rules/model';
 import { matches } from '../rules/selector';
 import { hasStatus, messageOf, url, type Api } from './api';
 import { Informer } from './informer';
@@ -15,11 +27,17 @@ export type Attempt<T> =
 
 /** A view that starts watching whatever the rules ask for, and stops when they no longer ask. */
 export class LiveView implements ClusterView {
-  private readonly watches = new Map<string, { readonly informer: Informer<unknown>; usedAt: number }>();
+  private readonly watches = new Map<
+    string,
+    { readonly informer: Informer<unknown>; usedAt: number }
+  >();
   private missing: Informer<unknown>[] = [];
   private readonly allNodes: Informer<Node>;
 
-  constructor(private readonly api: Api, private readonly onChange: () => void) {
+  constructor(
+    private readonly api: Api,
+    private readonly onChange: () => void,
+  ) {
     this.allNodes = new Informer(api, resources.nodes(), onChange);
   }
 
@@ -29,12 +47,18 @@ export class LiveView implements ClusterView {
     const value = rule();
     if (this.missing.length === 0) return { complete: true, value };
     const failed = this.missing.find(({ error }) => error !== undefined);
-    return { complete: false, problem: failed && `${failed.resource.path}: ${messageOf(failed.error)}` };
+    return {
+      complete: false,
+      problem: failed && `${failed.resource.path}: ${messageOf(failed.error)}`,
+    };
   }
 
   watch<T>(resource: Resource<T>): Informer<T> {
     const key = url(resource);
-    const watch = this.watches.get(key) ?? { informer: new Informer<unknown>(this.api, resource, this.onChange), usedAt: 0 };
+    const watch = this.watches.get(key) ?? {
+      informer: new Informer<unknown>(this.api, resource, this.onChange),
+      usedAt: 0,
+    };
     this.watches.set(key, watch);
     watch.usedAt = performance.now();
     if (!watch.informer.synced) this.missing.push(watch.informer);
@@ -51,7 +75,9 @@ export class LiveView implements ClusterView {
 
   /** An answer that is still loading looks like "no such object", which must not set off a wider read. */
   private readWide<T>(resource: Resource<T>): readonly T[] {
-    return this.missing.length > 0 && !this.watches.has(url(resource)) ? [] : this.watch(resource).values();
+    return this.missing.length > 0 && !this.watches.has(url(resource))
+      ? []
+      : this.watch(resource).values();
   }
 
   nodeResourceVersion(name: string): string | undefined {
@@ -84,7 +110,9 @@ export class LiveView implements ClusterView {
   }
 
   budgetsCovering(pod: Pod): readonly DisruptionBudget[] {
-    return this.watch(resources.disruptionBudgets(pod.namespace)).values().filter(({ selector }) => matches(selector, pod.labels));
+    return this.watch(resources.disruptionBudgets(pod.namespace))
+      .values()
+      .filter(({ selector }) => matches(selector, pod.labels));
   }
 
   lease(node: string): Lease | undefined {

@@ -1,6 +1,19 @@
 /** Kubernetes objects as the API sends them, cut down to the rules' model. */
 import type {
-  Condition, Controller, CountOrPercent, DisruptionBudget, Job, Labels, Lease, Node, Plan, PlanSpec, Pod, PodTrouble, Selector, Taint,
+  Condition,
+  Controller,
+  CountOrPercent,
+  DisruptionBudget,
+  Job,
+  Labels,
+  Lease,
+  Node,
+  Plan,
+  PlanSpec,
+  Pod,
+  PodTrouble,
+  Selector,
+  Taint,
 } from '../rules/model';
 import { CLAIM_ANNOTATION, IGNORE_ANNOTATION } from '../rules/names';
 import { CRASH_MEMORY_MS } from '../rules/workloads';
@@ -18,16 +31,29 @@ export interface RawObject {
     readonly managedFields?: readonly { readonly time?: string }[];
     readonly labels?: Labels;
     readonly annotations?: Labels;
-    readonly ownerReferences?: readonly { readonly kind: string; readonly name: string; readonly controller?: boolean }[];
+    readonly ownerReferences?: readonly {
+      readonly kind: string;
+      readonly name: string;
+      readonly controller?: boolean;
+    }[];
   };
 }
 
-type Raw<Spec, Status = unknown> = RawObject & { readonly spec?: Partial<Spec>; readonly status?: Partial<Status & { conditions: Condition[] }> };
+type Raw<Spec, Status = unknown> = RawObject & {
+  readonly spec?: Partial<Spec>;
+  readonly status?: Partial<Status & { conditions: Condition[] }>;
+};
 
 interface ContainerState {
   readonly waiting?: { readonly reason?: string; readonly message?: string };
   readonly running?: { readonly startedAt?: string };
-  readonly terminated?: { readonly exitCode: number; readonly reason?: string; readonly message?: string; readonly startedAt?: string; readonly finishedAt?: string };
+  readonly terminated?: {
+    readonly exitCode: number;
+    readonly reason?: string;
+    readonly message?: string;
+    readonly startedAt?: string;
+    readonly finishedAt?: string;
+  };
 }
 
 interface ContainerStatus {
@@ -39,21 +65,40 @@ interface ContainerStatus {
 }
 
 type RawPod = Raw<
-  { nodeName: string; restartPolicy: string; containers: { image?: string }[]; volumes: { emptyDir?: unknown }[] },
-  { phase: string; reason: string; message: string; initContainerStatuses: ContainerStatus[]; containerStatuses: ContainerStatus[] }
+  {
+    nodeName: string;
+    restartPolicy: string;
+    containers: { image?: string }[];
+    volumes: { emptyDir?: unknown }[];
+  },
+  {
+    phase: string;
+    reason: string;
+    message: string;
+    initContainerStatuses: ContainerStatus[];
+    containerStatuses: ContainerStatus[];
+  }
 >;
 
 const CRASH_LOOP_RESTARTS = 2;
 const ORDINARY_WAITS = ['PodInitializing', 'ContainerCreating'];
 
-export const identity = ({ metadata }: RawObject): { namespace: string; name: string; labels: Labels } => ({
-  namespace: metadata.namespace ?? '', name: metadata.name, labels: metadata.labels ?? {},
+export const identity = ({
+  metadata,
+}: RawObject): { namespace: string; name: string; labels: Labels } => ({
+  namespace: metadata.namespace ?? '',
+  name: metadata.name,
+  labels: metadata.labels ?? {},
 });
-const isIgnored = ({ metadata }: RawObject): boolean => metadata.annotations?.[IGNORE_ANNOTATION] === 'true';
+const isIgnored = ({ metadata }: RawObject): boolean =>
+  metadata.annotations?.[IGNORE_ANNOTATION] === 'true';
 const timeOf = (timestamp: string | undefined): number => (timestamp ? Date.parse(timestamp) : 0);
-const conditionOf = ({ status }: Raw<unknown>, type: string): Condition | undefined => status?.conditions?.find((condition) => condition.type === type);
+const conditionOf = ({ status }: Raw<unknown>, type: string): Condition | undefined =>
+  status?.conditions?.find((condition) => condition.type === type);
 
-export function toNode(raw: Raw<{ unschedulable: boolean; taints: Taint[] }, { nodeInfo: { kubeletVersion?: string } }>): Node {
+export function toNode(
+  raw: Raw<{ unschedulable: boolean; taints: Taint[] }, { nodeInfo: { kubeletVersion?: string } }>,
+): Node {
   const { name, uid = '', labels = {}, annotations } = raw.metadata;
   const args = annotations?.['rke2.io/node-args'] ?? '';
   return {
@@ -65,15 +110,23 @@ export function toNode(raw: Raw<{ unschedulable: boolean; taints: Taint[] }, { n
     readyChangedAt: timeOf(conditionOf(raw, 'Ready')?.lastTransitionTime),
     cordoned: raw.spec?.unschedulable === true,
     taints: raw.spec?.taints ?? [],
-    hardened: /"--profile(","|=)cis/.test(args) && !args.includes('--pod-security-admission-config-file'),
+    hardened:
+      /"--profile(","|=)cis/.test(args) && !args.includes('--pod-security-admission-config-file'),
     mirroredClaim: annotations?.[CLAIM_ANNOTATION],
   };
 }
 
 function troubleOf(raw: RawPod, containers: readonly ContainerStatus[]): PodTrouble | undefined {
   for (const { name: container, image, state: { waiting, terminated } = {} } of containers) {
-    if (waiting?.reason && !ORDINARY_WAITS.includes(waiting.reason)) return { container, image, reason: waiting.reason, message: waiting.message ?? '' };
-    if (terminated?.exitCode) return { container, image, reason: terminated.reason ?? 'Error', message: terminated.message ?? `exit code ${terminated.exitCode}` };
+    if (waiting?.reason && !ORDINARY_WAITS.includes(waiting.reason))
+      return { container, image, reason: waiting.reason, message: waiting.message ?? '' };
+    if (terminated?.exitCode)
+      return {
+        container,
+        image,
+        reason: terminated.reason ?? 'Error',
+        message: terminated.message ?? `exit code ${terminated.exitCode}`,
+      };
   }
   const scheduled = conditionOf(raw, 'PodScheduled');
   const cause = scheduled?.status === 'False' ? scheduled : raw.status;
@@ -82,19 +135,30 @@ function troubleOf(raw: RawPod, containers: readonly ContainerStatus[]): PodTrou
 
 export function toPod(raw: RawPod): Pod {
   const { metadata, spec, status } = raw;
-  const containers = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+  const containers = [
+    ...(status?.initContainerStatuses ?? []),
+    ...(status?.containerStatuses ?? []),
+  ];
   const owner = metadata.ownerReferences?.find(({ controller }) => controller);
   const readiness = conditionOf(raw, 'Ready');
   const terminating = metadata.deletionTimestamp !== undefined;
   const crashes = containers
     .filter(({ restartCount = 0 }) => restartCount >= CRASH_LOOP_RESTARTS)
-    .map(({ lastState }) => ({ from: timeOf(lastState?.terminated?.startedAt), to: timeOf(lastState?.terminated?.finishedAt) }))
+    .map(({ lastState }) => ({
+      from: timeOf(lastState?.terminated?.startedAt),
+      to: timeOf(lastState?.terminated?.finishedAt),
+    }))
     // Reboots alone give a long-lived pod several restarts. A container that could not start has no start time.
     .flatMap(({ from, to }) => (from === 0 || to - from < CRASH_MEMORY_MS ? [to] : []));
   // Ready turns False before the first container starts, and changes again only if the pod has been Ready since.
-  const neverReady = readiness?.status !== 'True' && containers.every(({ restartCount, state }) => (
-    !restartCount && (!state?.running || timeOf(readiness?.lastTransitionTime) <= timeOf(state.running.startedAt))
-  ));
+  const neverReady =
+    readiness?.status !== 'True' &&
+    containers.every(
+      ({ restartCount, state }) =>
+        !restartCount &&
+        (!state?.running ||
+          timeOf(readiness?.lastTransitionTime) <= timeOf(state.running.startedAt)),
+    );
   return {
     ...identity(raw),
     node: spec?.nodeName,
@@ -115,7 +179,12 @@ export function toPod(raw: RawPod): Pod {
 }
 
 type RawController = Raw<
-  { replicas: number; selector: Selector; strategy: { rollingUpdate?: { maxUnavailable?: CountOrPercent } }; template: { spec?: { containers?: { image?: string }[] } } },
+  {
+    replicas: number;
+    selector: Selector;
+    strategy: { rollingUpdate?: { maxUnavailable?: CountOrPercent } };
+    template: { spec?: { containers?: { image?: string }[] } };
+  },
   { readyReplicas: number; desiredNumberScheduled: number; numberReady: number }
 >;
 
@@ -132,14 +201,29 @@ export function toController(raw: RawController): Controller {
   };
 }
 
-export function toDisruptionBudget(raw: Raw<Pick<DisruptionBudget, 'selector' | 'minAvailable' | 'maxUnavailable'>>): DisruptionBudget {
+export function toDisruptionBudget(
+  raw: Raw<Pick<DisruptionBudget, 'selector' | 'minAvailable' | 'maxUnavailable'>>,
+): DisruptionBudget {
   const { selector, minAvailable, maxUnavailable } = raw.spec ?? {};
-  return { ...identity(raw), selector, minAvailable, maxUnavailable, owned: Boolean(raw.metadata.ownerReferences?.length), ignored: isIgnored(raw) };
+  return {
+    ...identity(raw),
+    selector,
+    minAvailable,
+    maxUnavailable,
+    owned: Boolean(raw.metadata.ownerReferences?.length),
+    ignored: isIgnored(raw),
+  };
 }
 
 /** `renewTime` is by the node's own clock, which may be slow; the time of the last write is by the API server's. */
 export function toLease({ metadata, spec }: Raw<{ renewTime: string }>): Lease {
-  return { name: metadata.name, renewedAt: Math.max(timeOf(spec?.renewTime), ...(metadata.managedFields ?? []).map(({ time }) => timeOf(time))) };
+  return {
+    name: metadata.name,
+    renewedAt: Math.max(
+      timeOf(spec?.renewTime),
+      ...(metadata.managedFields ?? []).map(({ time }) => timeOf(time)),
+    ),
+  };
 }
 
 export function toJob(raw: Raw<unknown>): Job {
@@ -152,9 +236,19 @@ export function toJob(raw: Raw<unknown>): Job {
   };
 }
 
-export function toPlan(raw: Raw<PlanSpec, { latestVersion: string; latestHash: string; applying: string[] }>): Plan {
+export function toPlan(
+  raw: Raw<PlanSpec, { latestVersion: string; latestHash: string; applying: string[] }>,
+): Plan {
   const { latestVersion, latestHash, applying = [], conditions = [] } = raw.status ?? {};
-  return { ...identity(raw), uid: raw.metadata.uid ?? '', spec: raw.spec ?? {}, latestVersion, latestHash, applying, conditions };
+  return {
+    ...identity(raw),
+    uid: raw.metadata.uid ?? '',
+    spec: raw.spec ?? {},
+    latestVersion,
+    latestHash,
+    applying,
+    conditions,
+  };
 }
 
 export interface ConfigMap {
@@ -163,4 +257,7 @@ export interface ConfigMap {
   readonly data: Readonly<Record<string, string>>;
 }
 
-export const toConfigMap = (raw: RawObject & Partial<Pick<ConfigMap, 'data'>>): ConfigMap => ({ ...identity(raw), data: raw.data ?? {} });
+export const toConfigMap = (raw: RawObject & Partial<Pick<ConfigMap, 'data'>>): ConfigMap => ({
+  ...identity(raw),
+  data: raw.data ?? {},
+});

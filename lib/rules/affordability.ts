@@ -18,7 +18,8 @@ function exemption({ type, subject }: Budget): string {
   return `add '${qualified(subject)}' to gate.ignore, or annotate ${annotated} ${IGNORE_ANNOTATION}=true`;
 }
 
-const whereIs = (pod: Pod): string => (pod.node ? `${pod.name} on ${pod.node}` : `${pod.name} to be scheduled`);
+const whereIs = (pod: Pod): string =>
+  pod.node ? `${pod.name} on ${pod.node}` : `${pod.name} to be scheduled`;
 
 function isUnsettled(pod: Pod, open: OpenClaim | undefined): boolean {
   const owner = open && workloadRefOf(pod);
@@ -28,7 +29,11 @@ function isUnsettled(pod: Pod, open: OpenClaim | undefined): boolean {
 function refusal(budget: Budget, node: string, podsHere: number): Hold | undefined {
   const label = workloadLabel(budget.subject);
   if (budget.forbids) {
-    return { id: 'budget-forbids', reason: `${label} ${budget.forbids}.`, remedy: `Waiting for its owner to allow a disruption. To go anyway, ${exemption(budget)}.` };
+    return {
+      id: 'budget-forbids',
+      reason: `${label} ${budget.forbids}.`,
+      remedy: `Waiting for its owner to allow a disruption. To go anyway, ${exemption(budget)}.`,
+    };
   }
   if (budget.type === 'members' && budget.desired >= 3 && podsHere * 2 > budget.desired) {
     return {
@@ -40,16 +45,30 @@ function refusal(budget: Budget, node: string, podsHere: number): Hold | undefin
   return undefined;
 }
 
-export function affordability(budget: Budget, node: string, { view, claims }: BudgetContext): Affordability {
+export function affordability(
+  budget: Budget,
+  node: string,
+  { view, claims }: BudgetContext,
+): Affordability {
   const { desired, needs, excused } = budget;
   const here = budget.pods.filter((pod) => pod.node === node);
   const elsewhere = budget.pods.filter((pod) => pod.node !== node);
   // A pod's status stays Ready while its kubelet is away, so its node has to vouch for it.
-  const down = elsewhere.filter((pod) => !pod.ready || isUnsettled(pod, claims.get(pod.node ?? '')) || !view.node(pod.node ?? '')?.ready);
+  const down = elsewhere.filter(
+    (pod) =>
+      !pod.ready ||
+      isUnsettled(pod, claims.get(pod.node ?? '')) ||
+      !view.node(pod.node ?? '')?.ready,
+  );
   const up = elsewhere.length - down.length;
   if (up >= needs && !budget.forbids) {
     const sole = budget.type !== 'pdb' && desired === 1 && up === 0;
-    return sole ? { kind: 'unavoidable', note: `${workloadLabel(budget.subject)} has one replica, and it is on this node.` } : { kind: 'within' };
+    return sole
+      ? {
+          kind: 'unavoidable',
+          note: `${workloadLabel(budget.subject)} has one replica, and it is on this node.`,
+        }
+      : { kind: 'within' };
   }
 
   const refused = view.nodes().length > 1 ? refusal(budget, node, here.length) : undefined;
@@ -57,20 +76,36 @@ export function affordability(budget: Budget, node: string, { view, claims }: Bu
 
   const outcome = `${workloadLabel(budget.subject)} would have ${up} of ${desired} ready and needs ${needs}.`;
   const readyHere = here.filter((pod) => pod.ready).length;
-  const mostThatWaitingGives = Math.max(desired - readyHere - Math.max(excused, here.length - readyHere), Math.min(desired, elsewhere.length) - excused);
-  if (up >= mostThatWaitingGives) return { kind: 'unavoidable', note: `${outcome} No waiting could change that.` };
+  const mostThatWaitingGives = Math.max(
+    desired - readyHere - Math.max(excused, here.length - readyHere),
+    Math.min(desired, elsewhere.length) - excused,
+  );
+  if (up >= mostThatWaitingGives)
+    return { kind: 'unavoidable', note: `${outcome} No waiting could change that.` };
 
   const awaited = down.length > 0 ? someOf(down.map(whereIs)) : 'its missing pods';
   const ours = down.length > 0 && down.every((pod) => claims.has(pod.node ?? ''));
-  return { kind: 'hold', hold: { id: 'budget', reason: outcome, remedy: `Waiting for ${awaited}.${ours ? '' : ` To go anyway, ${exemption(budget)}.`}` } };
+  return {
+    kind: 'hold',
+    hold: {
+      id: 'budget',
+      reason: outcome,
+      remedy: `Waiting for ${awaited}.${ours ? '' : ` To go anyway, ${exemption(budget)}.`}`,
+    },
+  };
 }
 
 /** Nodes that have yet to restart and share a budget with this one, each by the share of it that it takes. The most entangled should go first. */
-export function membersLeft(budgets: readonly Budget[], version: string, { view }: BudgetContext): number {
+export function membersLeft(
+  budgets: readonly Budget[],
+  version: string,
+  { view }: BudgetContext,
+): number {
   const shares = new Map<string, number>();
   for (const { pods, desired, needs } of budgets) {
     for (const { node = '' } of pods) {
-      if (standing(view.node(node)?.kubeletVersion ?? version, version) === 'behind') shares.set(node, Math.max(shares.get(node) ?? 0, 1 / Math.max(1, desired - needs)));
+      if (standing(view.node(node)?.kubeletVersion ?? version, version) === 'behind')
+        shares.set(node, Math.max(shares.get(node) ?? 0, 1 / Math.max(1, desired - needs)));
     }
   }
   return [...shares.values()].reduce((sum, share) => sum + share, 0);

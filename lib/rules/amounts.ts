@@ -7,7 +7,9 @@ export const DURATION_PATTERN = /^(\d+(\.\d+)?(ms|h|m|s))+$/;
 export function parseDuration(text: string): number | undefined {
   if (!DURATION_PATTERN.test(text)) return undefined;
   const parts = [...text.matchAll(/([\d.]+)([a-z]+)/g)];
-  return Math.round(parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0));
+  return Math.round(
+    parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0),
+  );
 }
 
 export function formatDuration(ms: number): string {
@@ -20,6 +22,10 @@ export function formatDuration(ms: number): string {
   return text || '0s';
 }
 
-export function scaled(amount: CountOrPercent, total: number, round: (value: number) => number): number {
+export function scaled(
+  amount: CountOrPercent,
+  total: number,
+  round: (value: number) => number,
+): number {
   return typeof amount === 'number' ? amount : round((Number.parseInt(amount, 10) * total) / 100);
 }

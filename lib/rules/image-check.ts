@@ -6,17 +6,22 @@ import { asRelease } from './version';
 
 /** The no-op pods with which this gate has tried the upgrade image on its node. */
 export function imageChecksOf(view: ClusterView, task: Task): Pod[] {
-  return view.podsOn(task.node).filter((pod) => IMAGE_CHECK_LABEL in pod.labels && pod.owner?.name === task.pod);
+  return view
+    .podsOn(task.node)
+    .filter((pod) => IMAGE_CHECK_LABEL in pod.labels && pod.owner?.name === task.pod);
 }
 
 /** A failed pod was refused or evicted by the kubelet. Each further try waits longer. */
 const RETRY_STEP_MS = 30_000;
 
 export function needsImageCheck(checks: readonly Pod[], now: number): boolean {
-  return checks.every(({ phase, createdAt }) => phase === 'Failed' && now - createdAt > RETRY_STEP_MS * checks.length);
+  return checks.every(
+    ({ phase, createdAt }) => phase === 'Failed' && now - createdAt > RETRY_STEP_MS * checks.length,
+  );
 }
 
-export const cannotPull = (pod: Pod): boolean => /ImagePull|ErrImage|InvalidImageName/.test(pod.trouble?.reason ?? '');
+export const cannotPull = (pod: Pod): boolean =>
+  /ImagePull|ErrImage|InvalidImageName/.test(pod.trouble?.reason ?? '');
 
 export function imageHold(view: ClusterView, task: Task): Hold | undefined {
   const checks = imageChecksOf(view, task);
@@ -30,5 +35,9 @@ export function imageHold(view: ClusterView, task: Task): Hold | undefined {
     };
   }
   const trouble = checks.at(-1)?.trouble;
-  return { id: 'image', reason: `the upgrade image has not run on it yet${trouble ? ` (${trouble.reason})` : ''}.`, remedy: 'Waiting for the pod that tries it.' };
+  return {
+    id: 'image',
+    reason: `the upgrade image has not run on it yet${trouble ? ` (${trouble.reason})` : ''}.`,
+    remedy: 'Waiting for the pod that tries it.',
+  };
 }

@@ -6,7 +6,8 @@ import type { Rollout } from './rollout';
 import { whyNotBack } from './settling';
 import { namesOf } from './wording';
 
-export const leaveOut = ({ name }: Node): string => `or leave it out with: kubectl label node ${name} ${OPT_OUT_LABEL}=disabled --overwrite`;
+export const leaveOut = ({ name }: Node): string =>
+  `or leave it out with: kubectl label node ${name} ${OPT_OUT_LABEL}=disabled --overwrite`;
 
 /** What to do about a node that is not coming back by itself. */
 export function remedyFor({ stages }: Pick<Rollout, 'stages'>, broken: Node): string {
@@ -21,10 +22,21 @@ export function remedyFor({ stages }: Pick<Rollout, 'stages'>, broken: Node): st
 
 /** Names the node that matters most among those awaited: a dead one has no gate to speak for it. */
 export function awaiting(rollout: Rollout, nodes: readonly Node[]): Omit<Hold, 'id'> | undefined {
-  const node = nodes.find(({ ready }) => !ready) ?? nodes.find(({ name }) => rollout.claims.has(name)) ?? nodes[0];
+  const node =
+    nodes.find(({ ready }) => !ready) ??
+    nodes.find(({ name }) => rollout.claims.has(name)) ??
+    nodes[0];
   if (!node) return undefined;
-  if (!node.ready) return { reason: `${node.name} is not Ready.`, remedy: remedyFor(rollout, node) };
+  if (!node.ready)
+    return { reason: `${node.name} is not Ready.`, remedy: remedyFor(rollout, node) };
   const open = rollout.claims.get(node.name);
-  if (open) return { reason: `${node.name} ${whyNotBack(open) ?? 'is settling'}.`, remedy: 'Waiting for it to settle.' };
-  return { reason: `${node.name} still runs ${node.kubeletVersion}.`, remedy: 'Waiting for it; its own gate says what holds it.' };
+  if (open)
+    return {
+      reason: `${node.name} ${whyNotBack(open) ?? 'is settling'}.`,
+      remedy: 'Waiting for it to settle.',
+    };
+  return {
+    reason: `${node.name} still runs ${node.kubeletVersion}.`,
+    remedy: 'Waiting for it; its own gate says what holds it.',
+  };
 }

@@ -54,15 +54,23 @@ export interface Ledger {
 export const EMPTY_LEDGER: Ledger = { format: LEDGER_FORMAT, claims: [] };
 
 export function progressTowards(ledger: Ledger, version: string): Progress {
-  return ledger.progress?.version === version ? ledger.progress : { version, settledAt: {}, soaked: [], unreadyBefore: [], snapshotTaken: false };
+  return ledger.progress?.version === version
+    ? ledger.progress
+    : { version, settledAt: {}, soaked: [], unreadyBefore: [], snapshotTaken: false };
 }
 
 export const claimId = ({ uid, at }: Claim): string => `${uid}@${at}`;
 
 export function withoutClaim(ledger: Ledger, claim: Claim): Ledger {
   const claims = ledger.claims.filter(({ uid }) => uid !== claim.uid);
-  const stillOpen = Object.entries(ledger.settledOwners ?? {}).filter(([id]) => claims.some((other) => claimId(other) === id));
-  return { ...ledger, claims, settledOwners: stillOpen.length > 0 ? Object.fromEntries(stillOpen) : undefined };
+  const stillOpen = Object.entries(ledger.settledOwners ?? {}).filter(([id]) =>
+    claims.some((other) => claimId(other) === id),
+  );
+  return {
+    ...ledger,
+    claims,
+    settledOwners: stillOpen.length > 0 ? Object.fromEntries(stillOpen) : undefined,
+  };
 }
 
 export function withClaim(ledger: Ledger, claim: Claim, progress: Progress): Ledger {
@@ -70,7 +78,8 @@ export function withClaim(ledger: Ledger, claim: Claim, progress: Progress): Led
   return { ...rest, claims: [...rest.claims, claim], progress };
 }
 
-export const settledOwnersOf = (ledger: Ledger, claim: Claim): readonly string[] => ledger.settledOwners?.[claimId(claim)] ?? [];
+export const settledOwnersOf = (ledger: Ledger, claim: Claim): readonly string[] =>
+  ledger.settledOwners?.[claimId(claim)] ?? [];
 
 export function withSettledOwners(ledger: Ledger, claim: Claim, owners: readonly string[]): Ledger {
   return { ...ledger, settledOwners: { ...ledger.settledOwners, [claimId(claim)]: owners } };
@@ -78,7 +87,11 @@ export function withSettledOwners(ledger: Ledger, claim: Claim, owners: readonly
 
 export function withSettled(ledger: Ledger, claim: Claim, now: number): Ledger {
   const before = progressTowards(ledger, claim.version);
-  const progress = { ...before, settledAt: { ...before.settledAt, [claim.plan]: now }, snapshotTaken: before.snapshotTaken || claim.snapshotOf !== undefined };
+  const progress = {
+    ...before,
+    settledAt: { ...before.settledAt, [claim.plan]: now },
+    snapshotTaken: before.snapshotTaken || claim.snapshotOf !== undefined,
+  };
   return { ...withoutClaim(ledger, claim), progress };
 }
 
@@ -88,17 +101,50 @@ export function withSoaked(ledger: Ledger, version: string, plan: string): Ledge
 }
 
 type Shape = Readonly<Record<string, string>>;
-const OWNER_SHAPE: Shape = { kind: 'string', namespace: 'string', name: 'string', readyHere: 'number', ready: 'number', desired: 'number' };
-const CLAIM_SHAPE: Shape = { format: 'number', node: 'string', uid: 'string', plan: 'string', hash: 'string', version: 'string', at: 'number', cordon: 'boolean', alone: 'boolean', owners: 'array' };
-const PROGRESS_SHAPE: Shape = { version: 'string', settledAt: 'object', soaked: 'array', unreadyBefore: 'array' };
+const OWNER_SHAPE: Shape = {
+  kind: 'string',
+  namespace: 'string',
+  name: 'string',
+  readyHere: 'number',
+  ready: 'number',
+  desired: 'number',
+};
+const CLAIM_SHAPE: Shape = {
+  format: 'number',
+  node: 'string',
+  uid: 'string',
+  plan: 'string',
+  hash: 'string',
+  version: 'string',
+  at: 'number',
+  cordon: 'boolean',
+  alone: 'boolean',
+  owners: 'array',
+};
+const PROGRESS_SHAPE: Shape = {
+  version: 'string',
+  settledAt: 'object',
+  soaked: 'array',
+  unreadyBefore: 'array',
+};
 
-const typeName = (value: unknown): string => (Array.isArray(value) ? 'array' : value === null ? 'null' : typeof value);
-
-function hasShape(value: unknown, shape: Shape): boolean {
-  return typeName(value) === 'object' && Object.entries(shape).every(([key, type]) => typeName((value as Record<string, unknown>)[key]) === type);
+function typeName(value: unknown): string {
+  if (Array.isArray(value)) return 'array';
+  return value === null ? 'null' : typeof value;
 }
 
-const isClaim = (value: unknown): value is Claim => hasShape(value, CLAIM_SHAPE) && (value as Claim).owners.every((owner) => hasShape(owner, OWNER_SHAPE));
+function hasShape(value: unknown, shape: Shape): boolean {
+  return (
+    typeName(value) === 'object' &&
+    Object.entries(shape).every(
+      ([key, type]) => typeName((value as Record<string, unknown>)[key]) === type,
+    )
+  );
+}
+
+const isClaim = (value: unknown): value is Claim =>
+  hasShape(value, CLAIM_SHAPE) &&
+  (value as Claim).owners.every((owner) => hasShape(owner, OWNER_SHAPE));
 
 function parseJson(text: string | undefined): unknown {
   try {
@@ -114,8 +160,11 @@ export function parseLedger(text: string | undefined): Ledger | 'lost' | 'newer'
   if (!hasShape(value, { format: 'number' })) return 'lost';
   const ledger = value as Ledger;
   if (ledger.format > LEDGER_FORMAT) return 'newer';
-  const whole = Array.isArray(ledger.claims) && ledger.claims.every(isClaim) && Object.values(ledger.settledOwners ?? {}).every(Array.isArray)
-    && (ledger.progress === undefined || hasShape(ledger.progress, PROGRESS_SHAPE));
+  const whole =
+    Array.isArray(ledger.claims) &&
+    ledger.claims.every(isClaim) &&
+    Object.values(ledger.settledOwners ?? {}).every(Array.isArray) &&
+    (ledger.progress === undefined || hasShape(ledger.progress, PROGRESS_SHAPE));
   return whole ? ledger : 'lost';
 }
 

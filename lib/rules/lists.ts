@@ -1,5 +1,8 @@
 /** The items by key, in their order. An item is listed under each of its keys. */
-export function indexBy<T>(items: readonly T[], keysOf: (item: T) => readonly string[]): Map<string, [T, ...T[]]> {
+export function indexBy<T>(
+  items: readonly T[],
+  keysOf: (item: T) => readonly string[],
+): Map<string, [T, ...T[]]> {
   const index = new Map<string, [T, ...T[]]>();
   for (const item of items) {
     for (const key of keysOf(item)) {

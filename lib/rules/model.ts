@@ -91,7 +91,8 @@ const CONTROLLER_KINDS = ['Deployment', 'StatefulSet', 'ReplicaSet', 'DaemonSet'
 export type ControllerKind = (typeof CONTROLLER_KINDS)[number];
 
 /** Any other owner is an operator's, of which only the pods can be read. */
-export const isControllerKind = (kind: string): kind is ControllerKind => CONTROLLER_KINDS.some((known) => known === kind);
+export const isControllerKind = (kind: string): kind is ControllerKind =>
+  CONTROLLER_KINDS.some((known) => known === kind);
 
 export interface Controller {
   readonly namespace: string;
@@ -154,7 +155,12 @@ export interface PlanSpec {
     readonly deleteLocalData?: boolean;
     readonly podSelector?: Selector;
   };
-  readonly window?: { readonly days?: readonly string[]; readonly startTime?: string; readonly endTime?: string; readonly timeZone?: string };
+  readonly window?: {
+    readonly days?: readonly string[];
+    readonly startTime?: string;
+    readonly endTime?: string;
+    readonly timeZone?: string;
+  };
   readonly prepare?: PlanContainer;
   readonly upgrade?: PlanContainer;
 }
@@ -199,6 +205,8 @@ export interface ClusterView {
   objects(query: ResourceQuery): readonly AnyObject[] | undefined;
 }
 
-export const isFinished = (pod: Pod): boolean => pod.phase === 'Succeeded' || pod.phase === 'Failed';
+export const isFinished = (pod: Pod): boolean =>
+  pod.phase === 'Succeeded' || pod.phase === 'Failed';
 export const isLive = (pod: Pod): boolean => !isFinished(pod) && !pod.terminating;
-export const qualified = (object: { readonly namespace: string; readonly name: string }): string => `${object.namespace}/${object.name}`;
+export const qualified = (object: { readonly namespace: string; readonly name: string }): string =>
+  `${object.namespace}/${object.name}`;

@@ -8,12 +8,18 @@ const CONTROL_PLANE_PODS = { matchLabels: { tier: 'control-plane' } };
 const LEASE_FRESH_MS = 25_000;
 
 function controlPlaneTrouble({ view }: Observed, node: Node): string | undefined {
-  for (const component of [...(runsEtcd(node) ? ['etcd'] : []), ...(runsApiServer(node) ? ['kube-apiserver'] : [])]) {
-    const pod = view.podsIn('kube-system', CONTROL_PLANE_PODS).find((one) => one.node === node.name && one.ready && one.labels.component === component);
+  for (const component of [
+    ...(runsEtcd(node) ? ['etcd'] : []),
+    ...(runsApiServer(node) ? ['kube-apiserver'] : []),
+  ]) {
+    const pod = view
+      .podsIn('kube-system', CONTROL_PLANE_PODS)
+      .find((one) => one.node === node.name && one.ready && one.labels.component === component);
     if (!pod) return `has no Ready ${component} pod`;
     // The old API server outlives the restart, and is Ready until the new kubelet replaces it.
     const release = /:(v[\d.]+-rke2r\d+)/.exec(pod.image ?? '')?.[1];
-    if (release && standing(node.kubeletVersion, release) === 'past') return `still runs the ${component} of ${release}`;
+    if (release && standing(node.kubeletVersion, release) === 'past')
+      return `still runs the ${component} of ${release}`;
   }
   return undefined;
 }
@@ -22,6 +28,7 @@ function controlPlaneTrouble({ view }: Observed, node: Node): string | undefined
 export function nodeTrouble(observed: Observed, node: Node): string | undefined {
   if (!node.ready) return 'is not Ready';
   // Ready lags a dead kubelet, and never changes if the controller manager died with it.
-  if (observed.now - (observed.view.lease(node.name)?.renewedAt ?? 0) > LEASE_FRESH_MS) return 'has stopped renewing its Lease';
+  if (observed.now - (observed.view.lease(node.name)?.renewedAt ?? 0) > LEASE_FRESH_MS)
+    return 'has stopped renewing its Lease';
   return controlPlaneTrouble(observed, node);
 }

@@ -7,4 +7,8 @@ export const runsApiServer = (node: Node): boolean => CONTROL_PLANE_LABEL in nod
 export const runsEtcd = (node: Node): boolean => ETCD_LABEL in node.labels;
 export const isServer = (node: Node): boolean => runsApiServer(node) || runsEtcd(node);
 export const isWindows = (node: Node): boolean => node.labels[OS_LABEL] === 'windows';
-export const roleOf = (node: Node): Role => (runsApiServer(node) ? 'server' : runsEtcd(node) ? 'etcd' : 'agent');
+
+export function roleOf(node: Node): Role {
+  if (runsApiServer(node)) return 'server';
+  return runsEtcd(node) ? 'etcd' : 'agent';
+}

@@ -47,35 +47,62 @@ export interface Rollout extends Observed {
   readonly claims: ReadonlyMap<string, OpenClaim>;
 }
 
-export const planNamed = ({ plans }: Observed, name: string): Plan | undefined => plans.find((plan) => plan.name === name);
+export const planNamed = ({ plans }: Observed, name: string): Plan | undefined =>
+  plans.find((plan) => plan.name === name);
 
 /** Whether the Plan still wants this version and hash on this node. */
-export function stillWants(plan: Plan | undefined, node: Node, { version, hash }: Pick<Task, 'version' | 'hash'>): boolean {
-  return plan !== undefined && targetOf(plan) === version && plan.latestHash === hash && covers(plan, node);
+export function stillWants(
+  plan: Plan | undefined,
+  node: Node,
+  { version, hash }: Pick<Task, 'version' | 'hash'>,
+): boolean {
+  return (
+    plan !== undefined &&
+    targetOf(plan) === version &&
+    plan.latestHash === hash &&
+    covers(plan, node)
+  );
 }
 
 export function survey(observed: Observed): Rollout {
   const { view, settings, ledger, now } = observed;
   const stages = settings.stages.map((stage) => {
     const plan = planNamed(observed, stage.plan);
-    return { ...stage, applied: plan !== undefined, nodes: plan ? view.nodes().filter((node) => covers(plan, node)) : [] };
+    return {
+      ...stage,
+      applied: plan !== undefined,
+      nodes: plan ? view.nodes().filter((node) => covers(plan, node)) : [],
+    };
   });
   const claims = new Map<string, OpenClaim>();
   for (const claim of ledger.claims) {
     const node = view.node(claim.node);
     if (node?.uid !== claim.uid) continue;
     const current = stillWants(planNamed(observed, claim.plan), node, claim);
-    const state = current ? 'current' : stages.some(({ nodes }) => nodes.includes(node)) ? 'superseded' : 'left';
-    claims.set(node.name, { claim, node, state, overdue: now - claim.at > settings.timeoutMs, settledOwners: current ? settledOwnersOf(ledger, claim) : [] });
+    const onceUnwanted = stages.some(({ nodes }) => nodes.includes(node)) ? 'superseded' : 'left';
+    const state = current ? 'current' : onceUnwanted;
+    claims.set(node.name, {
+      claim,
+      node,
+      state,
+      overdue: now - claim.at > settings.timeoutMs,
+      settledOwners: current ? settledOwnersOf(ledger, claim) : [],
+    });
   }
   return { ...observed, stages, claims };
 }
 
 export function unfinishedNodes({ claims }: Rollout, stage: Stage, version: string): Node[] {
-  return stage.nodes.filter((node) => claims.has(node.name) || standing(node.kubeletVersion, version) === 'behind');
+  return stage.nodes.filter(
+    (node) => claims.has(node.name) || standing(node.kubeletVersion, version) === 'behind',
+  );
 }
 
 /** Other nodes that use up the rollout's room. Leaving the rollout, or a new target after a halt, gives it back. */
 export function othersUnderWay(rollout: Rollout, node: Node): OpenClaim[] {
-  return [...rollout.claims.values()].filter((open) => open.node !== node && (open.state === 'current' || (open.state === 'superseded' && !open.overdue)));
+  return [...rollout.claims.values()].filter(
+    (open) =>
+      open.node !== node &&
+      (open.state === 'current' || (open.state === 'superseded' && !open.overdue)),
+  );
 }

@@ -3,18 +3,27 @@ import type { Labels, Requirement, Selector } from './model';
 export const OPERATORS = ['In', 'NotIn', 'Exists', 'DoesNotExist'] as const;
 
 export function requirementsOf(selector: Selector): Requirement[] {
-  const equalities = Object.entries(selector.matchLabels ?? {}).map(([key, value]) => ({ key, operator: 'In', values: [value] }));
+  const equalities = Object.entries(selector.matchLabels ?? {}).map(([key, value]) => ({
+    key,
+    operator: 'In',
+    values: [value],
+  }));
   return [...equalities, ...(selector.matchExpressions ?? [])];
 }
 
 export function meets(labels: Labels, { key, operator, values = [] }: Requirement): boolean {
   const value = Object.hasOwn(labels, key) ? labels[key] : undefined;
   switch (operator) {
-    case 'In': return value !== undefined && values.includes(value);
-    case 'NotIn': return value === undefined || !values.includes(value);
-    case 'Exists': return value !== undefined;
-    case 'DoesNotExist': return value === undefined;
-    default: return false;
+    case 'In':
+      return value !== undefined && values.includes(value);
+    case 'NotIn':
+      return value === undefined || !values.includes(value);
+    case 'Exists':
+      return value !== undefined;
+    case 'DoesNotExist':
+      return value === undefined;
+    default:
+      return false;
   }
 }
 
@@ -35,7 +44,8 @@ export function formatRequirement({ key, operator, values = [] }: Requirement): 
   return `${key} ${operator.toLowerCase()} (${values.join(',')})`;
 }
 
-export const formatSelector = (selector: Selector): string => requirementsOf(selector).map(formatRequirement).join(',');
+export const formatSelector = (selector: Selector): string =>
+  requirementsOf(selector).map(formatRequirement).join(',');
 
 /** What is wrong with the values of a requirement whose operator is valid. */
 export function valuesProblem({ operator, values = [] }: Requirement): string | undefined {

@@ -13,18 +13,27 @@ function unreadyLabel(pod: Pod): string {
 }
 
 function lastingPodsOn({ view }: Rollout, node: Node): Pod[] {
-  return view.podsOn(node.name).filter((pod) => isLive(pod) && !pod.runsOnce && !(IMAGE_CHECK_LABEL in pod.labels));
+  return view
+    .podsOn(node.name)
+    .filter((pod) => isLive(pod) && !pod.runsOnce && !(IMAGE_CHECK_LABEL in pod.labels));
 }
 
-const isStartingUp = (pod: Pod, now: number): boolean => pod.starting && now - pod.createdAt < START_UP_GRACE_MS;
+const isStartingUp = (pod: Pod, now: number): boolean =>
+  pod.starting && now - pod.createdAt < START_UP_GRACE_MS;
 
 /** Workloads on the node that are unready before it restarts. */
 export function unreadyOn(rollout: Rollout, node: Node): string[] {
-  return lastingPodsOn(rollout, node).filter((pod) => !isSteady(pod, rollout.now) && !isStartingUp(pod, rollout.now)).map(unreadyLabel);
+  return lastingPodsOn(rollout, node)
+    .filter((pod) => !isSteady(pod, rollout.now) && !isStartingUp(pod, rollout.now))
+    .map(unreadyLabel);
 }
 
 export function owesSoak(rollout: Rollout, stage: Stage, version: string): boolean {
-  return Boolean(stage.soakMs) && stage.nodes.length > 0 && !progressTowards(rollout.ledger, version).soaked.includes(stage.plan);
+  return (
+    Boolean(stage.soakMs) &&
+    stage.nodes.length > 0 &&
+    !progressTowards(rollout.ledger, version).soaked.includes(stage.plan)
+  );
 }
 
 /** What breaks the pool's soak at this moment. */
@@ -33,9 +42,13 @@ export function soakTrouble(rollout: Rollout, stage: Stage, version: string): st
   const { unreadyBefore } = progressTowards(rollout.ledger, version);
   for (const node of stage.nodes) {
     if (!node.ready) return `${node.name} is not Ready`;
-    const broken = lastingPodsOn(rollout, node).find((pod) => (
-      !pod.ready && !isStartingUp(pod, now) && !unreadyBefore.includes(unreadyLabel(pod)) && !isExempt(view, settings.ignore, pod)
-    ));
+    const broken = lastingPodsOn(rollout, node).find(
+      (pod) =>
+        !pod.ready &&
+        !isStartingUp(pod, now) &&
+        !unreadyBefore.includes(unreadyLabel(pod)) &&
+        !isExempt(view, settings.ignore, pod),
+    );
     if (broken) return `${qualified(broken)} on ${node.name} is not Ready`;
   }
   return undefined;

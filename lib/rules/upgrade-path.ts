@@ -1,6 +1,12 @@
 import type { Node } from './model';
 import { isServer, runsEtcd } from './roles';
-import { asRelease, compareVersions, parseKubeletVersion, parseRelease, type Version } from './version';
+import {
+  asRelease,
+  compareVersions,
+  parseKubeletVersion,
+  parseRelease,
+  type Version,
+} from './version';
 import { namesOf, someOf } from './wording';
 
 interface Stop {
@@ -10,7 +16,11 @@ interface Stop {
   /** The first release that needs the stop to have been made. */
   readonly neededFrom: string;
   /** Oldest first: the releases that count as the stop (`until` excluded), and the one to recommend. */
-  readonly madeBy: readonly { readonly from: string; readonly until?: string; readonly recommended: string }[];
+  readonly madeBy: readonly {
+    readonly from: string;
+    readonly until?: string;
+    readonly recommended: string;
+  }[];
 }
 
 /** Releases that every etcd member must run on the way up. A new stop is one more entry. */
@@ -49,7 +59,8 @@ function release(text: string): Version {
   return version;
 }
 
-const before = (version: Version, other: string): boolean => compareVersions(version, release(other)) < 0;
+const before = (version: Version, other: string): boolean =>
+  compareVersions(version, release(other)) < 0;
 
 /** The release that a member at `from` still has to run for this stop, if any. */
 function releaseOwed(stop: Stop, from: Version, target: Version): string | undefined {
@@ -63,16 +74,22 @@ function route(from: Version, target: Version, stops: readonly string[]): string
   for (let minor = from.minor; minor <= target.minor; minor++) {
     const stop = stops.find((version) => release(version).minor === minor);
     if (stop) steps.push(stop);
-    else if (minor > from.minor && minor < target.minor) steps.push(`the latest v${target.major}.${minor}`);
+    else if (minor > from.minor && minor < target.minor)
+      steps.push(`the latest v${target.major}.${minor}`);
   }
   return `Go through ${steps.join(', then ')} first, letting each rollout finish.`;
 }
 
 /** Kubelets before 1.25 may trail the API server by two minors, later ones by three. */
-const trailsTooFar = ({ version }: Running, target: Version): boolean => target.minor - version.minor > (version.minor < 25 ? 2 : 3);
+const trailsTooFar = ({ version }: Running, target: Version): boolean =>
+  target.minor - version.minor > (version.minor < 25 ? 2 : 3);
 
 /** Why no server may move to the target. The oldest server decides, since they all have to get there. */
-export function pathRefusal(nodes: readonly Node[], targetText: string, waived: readonly string[]): PathRefusal | undefined {
+export function pathRefusal(
+  nodes: readonly Node[],
+  targetText: string,
+  waived: readonly string[],
+): PathRefusal | undefined {
   const target = release(targetText);
   const shown = asRelease(targetText);
   const running = nodes
@@ -85,13 +102,23 @@ export function pathRefusal(nodes: readonly Node[], targetText: string, waived: 
   if (!oldest) return undefined;
 
   const members = running.filter(({ node }) => runsEtcd(node));
-  const missed = STOPS.filter((stop) => !waived.includes(stop.name)).flatMap((stop) => members.flatMap(({ node, version }) => {
-    const owed = releaseOwed(stop, version, target);
-    return owed ? [{ stop, node, owed }] : [];
-  }));
-  const remedy = route(oldest.version, target, missed.map(({ owed }) => owed));
+  const missed = STOPS.filter((stop) => !waived.includes(stop.name)).flatMap((stop) =>
+    members.flatMap(({ node, version }) => {
+      const owed = releaseOwed(stop, version, target);
+      return owed ? [{ stop, node, owed }] : [];
+    }),
+  );
+  const remedy = route(
+    oldest.version,
+    target,
+    missed.map(({ owed }) => owed),
+  );
   if (target.major !== oldest.version.major || target.minor - oldest.version.minor > 1) {
-    return { id: 'skipped-minor', reason: `${shown} skips a minor version: ${oldest.node.name} runs ${oldest.node.kubeletVersion}.`, remedy };
+    return {
+      id: 'skipped-minor',
+      reason: `${shown} skips a minor version: ${oldest.node.name} runs ${oldest.node.kubeletVersion}.`,
+      remedy,
+    };
   }
   if (missed[0]) {
     const { stop, node } = missed[0];
@@ -101,7 +128,9 @@ export function pathRefusal(nodes: readonly Node[], targetText: string, waived: 
       remedy: `${remedy} If you know that it does not apply, add '${stop.name}' to gate.waiveStops.`,
     };
   }
-  const stranded = running.filter((kubelet) => trailsTooFar(kubelet, target)).map(({ node }) => node);
+  const stranded = running
+    .filter((kubelet) => trailsTooFar(kubelet, target))
+    .map(({ node }) => node);
   if (!stranded[0]) return undefined;
   return {
     id: 'kubelet-skew',

@@ -20,6 +20,11 @@ export function verificationHold(rollout: Rollout, version: string): Hold | unde
       remedy: `Set the version to ${past[0].kubeletVersion} or later, or label them rke2-upgrade=disabled.`,
     };
   }
-  const unfinished = rollout.stages.map((stage) => unfinishedStageHold(rollout, stage, version)).find(Boolean) ?? awaiting(rollout, nodes.filter(({ ready }) => !ready));
+  const unfinished =
+    rollout.stages.map((stage) => unfinishedStageHold(rollout, stage, version)).find(Boolean) ??
+    awaiting(
+      rollout,
+      nodes.filter(({ ready }) => !ready),
+    );
   return unfinished && { ...unfinished, id: 'unverified' };
 }

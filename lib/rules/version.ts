@@ -12,16 +12,24 @@ const UPSTREAM_PATTERN = /^v(\d+)\.(\d+)\.(\d+)$/;
 function toVersion(match: RegExpExecArray | null): Version | undefined {
   if (!match) return undefined;
   const [, major, minor, patch, revision] = match;
-  return { major: Number(major), minor: Number(minor), patch: Number(patch), revision: revision ? Number(revision) : undefined };
+  return {
+    major: Number(major),
+    minor: Number(minor),
+    patch: Number(patch),
+    revision: revision ? Number(revision) : undefined,
+  };
 }
 
 /** An RKE2 release in either spelling. A candidate reads as its final release, which is what its kubelet reports. */
-export const parseRelease = (text: string): Version | undefined => toVersion(RELEASE_PATTERN.exec(text));
+export const parseRelease = (text: string): Version | undefined =>
+  toVersion(RELEASE_PATTERN.exec(text));
 
-export const parseKubeletVersion = (text: string): Version | undefined => parseRelease(text) ?? toVersion(UPSTREAM_PATTERN.exec(text));
+export const parseKubeletVersion = (text: string): Version | undefined =>
+  parseRelease(text) ?? toVersion(UPSTREAM_PATTERN.exec(text));
 
 export function compareVersions(a: Version, b: Version): number {
-  const revisions = a.revision === undefined || b.revision === undefined ? 0 : a.revision - b.revision;
+  const revisions =
+    a.revision === undefined || b.revision === undefined ? 0 : a.revision - b.revision;
   return a.major - b.major || a.minor - b.minor || a.patch - b.patch || revisions;
 }
 
@@ -37,5 +45,6 @@ export type Standing = 'behind' | 'at' | 'past';
 export function standing(kubeletVersion: string, target: string): Standing {
   const [running, wanted] = [parseKubeletVersion(kubeletVersion), parseRelease(target)];
   const order = running && wanted ? compareVersions(running, wanted) : -1;
-  return order < 0 ? 'behind' : order === 0 ? 'at' : 'past';
+  if (order === 0) return 'at';
+  return order < 0 ? 'behind' : 'past';
 }

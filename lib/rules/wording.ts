@@ -1,11 +1,16 @@
 /** "a, b, c and 4 more": a message stays one line on a cluster of any size. */
 export function someOf(names: readonly string[], most = 3): string {
-  return names.length > most + 1 ? `${names.slice(0, most).join(', ')} and ${names.length - most} more` : names.join(', ');
+  return names.length > most + 1
+    ? `${names.slice(0, most).join(', ')} and ${names.length - most} more`
+    : names.join(', ');
 }
 
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+export const counted = (count: number, noun: string): string =>
+  `${count} ${noun}${count === 1 ? '' : 's'}`;
 
-export const namesOf = (objects: readonly { readonly name: string }[]): string[] => objects.map((object) => object.name);
+export const namesOf = (objects: readonly { readonly name: string }[]): string[] =>
+  objects.map((object) => object.name);
 
 /** Messages end up in CI logs. Takes a URL, with or without its scheme, or JSON that holds some. */
-export const withoutLogin = (text: string): string => text.replace(/(^|\/\/|")(?![a-z0-9]+:\/\/)[^"]*@/gi, '$1***@');
+export const withoutLogin = (text: string): string =>
+  text.replace(/(^|\/\/|")(?![a-z0-9]+:\/\/)[^"]*@/gi, '$1***@');

@@ -6,11 +6,17 @@ type Docs = ReadonlyMap<string, readonly PropDoc[]>;
 
 /** Inlines every reference, and adds what the conversion cannot know: the comments, and that unknown keys are refused. */
 function forEditors(whole: JsonSchema, docs: Docs): JsonSchema {
-  const rewrite = (schema: JsonSchema, typeName: string | undefined, merges: boolean): JsonSchema => {
+  const rewrite = (
+    schema: JsonSchema,
+    typeName: string | undefined,
+    merges: boolean,
+  ): JsonSchema => {
     const { $ref, anyOf, items, properties, ...rest } = schema;
-    if ($ref) return rewrite(whole.$defs?.[$ref.slice('#/$defs/'.length)] as JsonSchema, typeName, merges);
+    if ($ref)
+      return rewrite(whole.$defs?.[$ref.slice('#/$defs/'.length)] as JsonSchema, typeName, merges);
     if (anyOf) return { anyOf: anyOf.map((one) => rewrite(one as JsonSchema, typeName, merges)) };
-    if (items) return { ...rest, items: rewrite(items as JsonSchema, typeName, false), default: undefined };
+    if (items)
+      return { ...rest, items: rewrite(items as JsonSchema, typeName, false), default: undefined };
     if (!properties) return { ...rest, default: undefined };
     const described = Object.entries(properties).map(([name, prop]): [string, JsonSchema] => {
       const doc = docs.get(typeName ?? '')?.find((one) => one.name === name);
@@ -18,11 +24,24 @@ function forEditors(whole: JsonSchema, docs: Docs): JsonSchema {
       const own = rewrite(prop as JsonSchema, doc.nested, merges);
       const description = doc.byDefault ? `${doc.summary} Default: ${doc.byDefault}.` : doc.summary;
       // Outside lists, a cluster's file may give a part of an object, or null.
-      return [name, { description, ...(merges ? { anyOf: [...(own.anyOf ?? [own]), { type: 'null' }] } : own) }];
+      return [
+        name,
+        { description, ...(merges ? { anyOf: [...(own.anyOf ?? [own]), { type: 'null' }] } : own) },
+      ];
     });
-    return { type: 'object', additionalProperties: false, required: merges ? undefined : rest.required, properties: Object.fromEntries(described) };
+    return {
+      type: 'object',
+      additionalProperties: false,
+      required: merges ? undefined : rest.required,
+      properties: Object.fromEntries(described),
+    };
   };
-  return { $schema: whole.$schema, title: 'RollingRke2Upgrade props', ...rewrite(whole, 'RollingRke2UpgradeProps', true) };
+  return {
+    $schema: whole.$schema,
+    title: 'RollingRke2Upgrade props',
+    ...rewrite(whole, 'RollingRke2UpgradeProps', true),
+  };
 }
 
-export const clusterSchema = (docs: Docs): string => `${JSON.stringify(forEditors(toJsonSchema(rolloutSchema, { typeMode: 'input', errorMode: 'ignore' }), docs), undefined, 2)}\n`;
+export const clusterSchema = (docs: Docs): string =>
+  `${JSON.stringify(forEditors(toJsonSchema(rolloutSchema, { typeMode: 'input', errorMode: 'ignore' }), docs), undefined, 2)}\n`;

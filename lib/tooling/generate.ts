@@ -7,7 +7,10 @@ import { propsReference } from './props-reference';
 const [root = '.'] = process.argv.slice(2);
 const docs = readPropDocs();
 
-for (const [path, text] of Object.entries({ 'docs/props.md': propsReference(docs), 'lib/fleet/cluster.schema.json': clusterSchema(docs) })) {
+for (const [path, text] of Object.entries({
+  'docs/props.md': propsReference(docs),
+  'lib/fleet/cluster.schema.json': clusterSchema(docs),
+})) {
   mkdirSync(dirname(join(root, path)), { recursive: true });
   writeFileSync(join(root, path), text);
 }

@@ -16,20 +16,32 @@ export interface PropDoc {
 export function readPropDocs(): Map<string, PropDoc[]> {
   const program = ts.createProgram([SOURCE], { noResolve: true, noLib: true, types: [] });
   const checker = program.getTypeChecker();
-  const interfaces = program.getSourceFile(SOURCE)?.statements.filter(ts.isInterfaceDeclaration) ?? [];
+  const interfaces =
+    program.getSourceFile(SOURCE)?.statements.filter(ts.isInterfaceDeclaration) ?? [];
   const names = interfaces.map(({ name }) => name.text);
-  const oneLine = (parts: ts.SymbolDisplayPart[] | undefined): string => ts.displayPartsToString(parts).replace(/\s+/g, ' ');
+  const oneLine = (parts: ts.SymbolDisplayPart[] | undefined): string =>
+    ts.displayPartsToString(parts).replace(/\s+/g, ' ');
 
-  return new Map(interfaces.map((declaration) => [declaration.name.text, checker.getTypeAtLocation(declaration).getProperties().map((prop) => {
-    const { type, questionToken } = prop.valueDeclaration as ts.PropertySignature;
-    const written = type?.getText().replaceAll('readonly ', '') ?? '';
-    return {
-      name: prop.name,
-      type: written,
-      required: !questionToken,
-      summary: oneLine(prop.getDocumentationComment(checker)),
-      byDefault: oneLine(prop.getJsDocTags().find(({ name }) => name === 'default')?.text) || undefined,
-      nested: written.match(/\w+/g)?.find((word) => names.includes(word)),
-    };
-  })]));
+  return new Map(
+    interfaces.map((declaration) => [
+      declaration.name.text,
+      checker
+        .getTypeAtLocation(declaration)
+        .getProperties()
+        .map((prop) => {
+          const { type, questionToken } = prop.valueDeclaration as ts.PropertySignature;
+          const written = type?.getText().replaceAll('readonly ', '') ?? '';
+          return {
+            name: prop.name,
+            type: written,
+            required: !questionToken,
+            summary: oneLine(prop.getDocumentationComment(checker)),
+            byDefault:
+              oneLine(prop.getJsDocTags().find(({ name }) => name === 'default')?.text) ||
+              undefined,
+            nested: written.match(/\w+/g)?.find((word) => names.includes(word)),
+          };
+        }),
+    ]),
+  );
 }

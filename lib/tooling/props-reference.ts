@@ -10,7 +10,12 @@ string such as \`'90s'\` or \`'1h30m'\`. A \`Day\` is an English weekday in lowe
 
 function row({ name, type, required, summary, byDefault, nested }: PropDoc): string {
   const code = type.includes('`') ? `\`\` ${type} \`\`` : `\`${type}\``;
-  const cells = [`\`${name}\``, nested ? `[${code}](#${nested.toLowerCase()})` : code, required ? 'required' : byDefault ?? '', summary];
+  const cells = [
+    `\`${name}\``,
+    nested ? `[${code}](#${nested.toLowerCase()})` : code,
+    required ? 'required' : (byDefault ?? ''),
+    summary,
+  ];
   return `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
 }
 
@@ -21,7 +26,15 @@ export function propsReference(docs: ReadonlyMap<string, readonly PropDoc[]>): s
   for (const name of reached) {
     const props = docs.get(name) ?? [];
     props.forEach(({ nested }) => nested && reached.add(nested));
-    sections.push([`## ${name}`, '', '| Prop | Type | Default | Meaning |', '|---|---|---|---|', ...props.map(row)].join('\n'));
+    sections.push(
+      [
+        `## ${name}`,
+        '',
+        '| Prop | Type | Default | Meaning |',
+        '|---|---|---|---|',
+        ...props.map(row),
+      ].join('\n'),
+    );
   }
   return `${[INTRO, ...sections].join('\n\n')}\n`;
 }

@@ -4,11 +4,13 @@ import type { WorkloadSpec } from '../cluster/harness/workloads';
 import { RESTART_MS, SETTLE_MS, type Placement } from './placement';
 
 const sum = (numbers: number[]) => numbers.reduce((total, number) => total + number, 0);
-const workloadsOn = ({ workloads }: Placement, node: string) => workloads.filter(({ on }) => on.includes(node));
+const workloadsOn = ({ workloads }: Placement, node: string) =>
+  workloads.filter(({ on }) => on.includes(node));
 
 /** How long one node's restart spends the workload's budget. */
 const workloadTurn = ({ warmUpMs }: WorkloadSpec) => RESTART_MS + warmUpMs + SETTLE_MS;
-const nodeTurn = (spec: Placement, node: string) => Math.max(RESTART_MS + SETTLE_MS, ...workloadsOn(spec, node).map(workloadTurn));
+const nodeTurn = (spec: Placement, node: string) =>
+  Math.max(RESTART_MS + SETTLE_MS, ...workloadsOn(spec, node).map(workloadTurn));
 
 /** No schedule is shorter: the servers in turn, the first agent alone, then one workload's agents in turn, or all agents at full concurrency. */
 export function floorMs(spec: Placement, atOnce: number): number {
@@ -18,7 +20,9 @@ export function floorMs(spec: Placement, atOnce: number): number {
     const rest = agentNames.filter((name) => name !== first);
     const inTurn = (workload: WorkloadSpec) => {
       const members = workload.on.filter((name) => rest.includes(name));
-      return members.length === 0 ? 0 : (members.length - 1) * workloadTurn(workload) + Math.min(...members.map(turn));
+      return members.length === 0
+        ? 0
+        : (members.length - 1) * workloadTurn(workload) + Math.min(...members.map(turn));
     };
     return turn(first) + Math.max(sum(rest.map(turn)) / atOnce, ...spec.workloads.map(inTurn));
   };
@@ -33,7 +37,11 @@ export function chainMs(spec: Placement, atOnce: number, order: string[]): numbe
     const workloads = workloadsOn(spec, node);
     const roomAt = ends.toSorted((a, b) => b - a)[atOnce - 1] ?? 0;
     // The servers and the first agent go alone.
-    const start = Math.max(roomAt, ...ends.slice(0, 4), ...workloads.map((workload) => freeAt.get(workload) ?? 0));
+    const start = Math.max(
+      roomAt,
+      ...ends.slice(0, 4),
+      ...workloads.map((workload) => freeAt.get(workload) ?? 0),
+    );
     for (const workload of workloads) freeAt.set(workload, start + workloadTurn(workload));
     ends.push(start + nodeTurn(spec, node));
   }

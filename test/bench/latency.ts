@@ -8,13 +8,27 @@ import { median } from './report';
 
 const COUNT = 21;
 
-void withCluster({
-  suc: true, nodes: [...servers(3, { version: NEW }), ...agents(COUNT)], workloads: [{ name: 'db', on: names(agents(COUNT)), warmUpMs: 3000 }],
-}, async (cluster) => {
-  await cluster.install({ version: NEW, agents: { concurrency: '100%' }, gate: { settle: `${SETTLE_MS}ms` } });
-  await finish(cluster, undefined, 600_000);
-  const { restarted, servingSince } = cluster.observer;
-  const admittedAt = (node: string) => cluster.kubelets.logs.find(({ line }) => line.includes(`Admitting ${node} `)).at;
-  const beyond = restarted.slice(1).map((node, index) => admittedAt(node) - servingSince[`db@${restarted[index]}`] - SETTLE_MS);
-  console.log(`${beyond.length} admissions: median ${median(beyond)} ms beyond settle, longest ${Math.max(...beyond)} ms`);
-});
+void withCluster(
+  {
+    suc: true,
+    nodes: [...servers(3, { version: NEW }), ...agents(COUNT)],
+    workloads: [{ name: 'db', on: names(agents(COUNT)), warmUpMs: 3000 }],
+  },
+  async (cluster) => {
+    await cluster.install({
+      version: NEW,
+      agents: { concurrency: '100%' },
+      gate: { settle: `${SETTLE_MS}ms` },
+    });
+    await finish(cluster, undefined, 600_000);
+    const { restarted, servingSince } = cluster.observer;
+    const admittedAt = (node: string) =>
+      cluster.kubelets.logs.find(({ line }) => line.includes(`Admitting ${node} `)).at;
+    const beyond = restarted
+      .slice(1)
+      .map((node, index) => admittedAt(node) - servingSince[`db@${restarted[index]}`] - SETTLE_MS);
+    console.log(
+      `${beyond.length} admissions: median ${median(beyond)} ms beyond settle, longest ${Math.max(...beyond)} ms`,
+    );
+  },
+);

@@ -15,7 +15,10 @@ export function placement(size: number, seed: number) {
     workloads.push({
       name: `app-${workloads.length}`,
       kind,
-      on: random.some(names(nodes), kind === 'StatefulSet' ? random.between(3, 6) : random.between(2, 4)),
+      on: random.some(
+        names(nodes),
+        kind === 'StatefulSet' ? random.between(3, 6) : random.between(2, 4),
+      ),
       movable: true,
       warmUpMs: random.between(1000, 8000),
       pdb: workloads.length % 2 ? { maxUnavailable: 1 } : undefined,

@@ -13,24 +13,47 @@ export interface Run {
 
 /** Stock Plans are timed to the last pod's return, without their last delay. Ours are timed until they have verified. */
 function hasFinished(cluster: Cluster, gated: boolean): boolean {
-  if (Object.values(cluster.versions()).some((version) => version !== NEW) || cluster.cordonedNow().length > 0) return false;
-  return gated ? cluster.allComplete() : cluster.spec.workloads.every((workload) => cluster.observer.servingCount(workload.name) >= replicasOf(workload));
+  if (
+    Object.values(cluster.versions()).some((version) => version !== NEW) ||
+    cluster.cordonedNow().length > 0
+  )
+    return false;
+  return gated
+    ? cluster.allComplete()
+    : cluster.spec.workloads.every(
+        (workload) => cluster.observer.servingCount(workload.name) >= replicasOf(workload),
+      );
 }
 
 /** Times one rollout under the real controller, from the moment that the Plans are applied. */
-export function roll(spec: Placement, props, giveUp: (ms: number) => boolean = () => false): Promise<Run> {
+export function roll(
+  spec: Placement,
+  props,
+  giveUp: (ms: number) => boolean = () => false,
+): Promise<Run> {
   return withCluster(spec, async (cluster) => {
     const [crd, ...objects] = synth({ version: NEW, ...props });
     await cluster.applyCrds([crd]);
     await cluster.followPlans();
     await cluster.apply(objects.filter(({ kind }) => kind !== 'Plan'));
-    await cluster.until('the controller', () => cluster.kubelets.logs.some(({ line }) => /Starting upgrade\.cattle\.io/.test(line)));
+    await cluster.until('the controller', () =>
+      cluster.kubelets.logs.some(({ line }) => /Starting upgrade\.cattle\.io/.test(line)),
+    );
 
     const began = Date.now();
     await cluster.apply(objects.filter(({ kind }) => kind === 'Plan'));
     const { breaches } = cluster.observer;
     const finished = () => hasFinished(cluster, props.gate !== false);
-    await cluster.until('the rollout', () => breaches.length > 0 || giveUp(Date.now() - began) || finished(), 3_600_000);
-    return { ms: Date.now() - began, breaches: [...breaches], order: cluster.observer.restarted, finished: breaches.length === 0 && finished() };
+    await cluster.until(
+      'the rollout',
+      () => breaches.length > 0 || giveUp(Date.now() - began) || finished(),
+      3_600_000,
+    );
+    return {
+      ms: Date.now() - began,
+      breaches: [...breaches],
+      order: cluster.observer.restarted,
+      finished: breaches.length === 0 && finished(),
+    };
   });
 }

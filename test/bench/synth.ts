@@ -9,9 +9,12 @@ import { NEW } from '../support/synth';
 import { compare } from './measure';
 import { seconds, times } from './report';
 
-const EMPTY_APP = "const { App, Chart } = require('cdk8s'); require('cdk8s-plus-27'); const app = new App(); new Chart(app, 'empty'); app.synth();";
-const FLEET_APP = "require('cdk8s-rke2-upgrade/fleet').synthFleet({ defaults: process.argv[1], clusters: process.argv[2], outdir: process.argv[3] })";
-const KUSTOMIZE_EACH = 'for cluster in "$1"/*; do "$0" build "$cluster" -o "$cluster.yaml"; done; rm "$1"/*.yaml';
+const EMPTY_APP =
+  "const { App, Chart } = require('cdk8s'); require('cdk8s-plus-27'); const app = new App(); new Chart(app, 'empty'); app.synth();";
+const FLEET_APP =
+  "require('cdk8s-rke2-upgrade/fleet').synthFleet({ defaults: process.argv[1], clusters: process.argv[2], outdir: process.argv[3] })";
+const KUSTOMIZE_EACH =
+  'for cluster in "$1"/*; do "$0" build "$cluster" -o "$cluster.yaml"; done; rm "$1"/*.yaml';
 
 /** No two clusters alike, so that reusing the last one's YAML helps no more than it would in earnest. */
 function writeFleet(folder: string, size: number): void {
@@ -19,29 +22,51 @@ function writeFleet(folder: string, size: number): void {
   mkdirSync(join(folder, 'clusters'), { recursive: true });
   writeFileSync(join(folder, 'defaults.yaml'), stringify({ version: NEW, etcdSnapshot: true }));
   for (let index = 0; index < size; index++) {
-    writeFileSync(join(folder, 'clusters', `site-${index}.yaml`), stringify({
-      version: `v1.34.${random.between(1, 10)}+rke2r1`,
-      registry: `registry.site-${index}.example:5000`,
-      agents: { concurrency: `${random.between(5, 50)}%`, drain: random.pick([true, false]) },
-      pools: random.pick([[], [{ name: 'canary', nodeLabel: { key: 'tier', values: ['canary'] }, soak: '1h' }]]),
-      window: { days: [random.pick(['saturday', 'sunday'])], start: '22:00', end: '04:00', timeZone: random.pick(['Europe/Paris', 'Asia/Tokyo', 'America/Chicago']) },
-    }));
+    writeFileSync(
+      join(folder, 'clusters', `site-${index}.yaml`),
+      stringify({
+        version: `v1.34.${random.between(1, 10)}+rke2r1`,
+        registry: `registry.site-${index}.example:5000`,
+        agents: { concurrency: `${random.between(5, 50)}%`, drain: random.pick([true, false]) },
+        pools: random.pick([
+          [],
+          [{ name: 'canary', nodeLabel: { key: 'tier', values: ['canary'] }, soak: '1h' }],
+        ]),
+        window: {
+          days: [random.pick(['saturday', 'sunday'])],
+          start: '22:00',
+          end: '04:00',
+          timeZone: random.pick(['Europe/Paris', 'Asia/Tokyo', 'America/Chicago']),
+        },
+      }),
+    );
   }
 }
 
 async function main(scratch: string): Promise<void> {
   const node = process.execPath;
-  const { empty, ours } = await compare({ empty: [node, '-e', EMPTY_APP], ours: [node, 'build/apps/minimal.js'] }, 31, { CDK8S_OUTDIR: scratch });
-  console.log(`one cluster: ${Math.round(ours.ms)} ms, an empty app ${Math.round(empty.ms)} ms, ${times(ours.ms / empty.ms)}`);
+  const { empty, ours } = await compare(
+    { empty: [node, '-e', EMPTY_APP], ours: [node, 'build/apps/minimal.js'] },
+    31,
+    { CDK8S_OUTDIR: scratch },
+  );
+  console.log(
+    `one cluster: ${Math.round(ours.ms)} ms, an empty app ${Math.round(empty.ms)} ms, ${times(ours.ms / empty.ms)}`,
+  );
 
   for (const size of [100, 1000]) {
     const at = (name = '') => join(scratch, String(size), name);
     writeFleet(at(), size);
-    const { fleet, kustomize } = await compare({
-      fleet: [node, '-e', FLEET_APP, at('defaults.yaml'), at('clusters'), at('dist')],
-      kustomize: ['sh', '-ec', KUSTOMIZE_EACH, kubeProgram('kustomize'), at('dist')],
-    }, size > 100 ? 1 : 3);
-    console.log(`${size} clusters: ${seconds(fleet.ms)} in ${fleet.megabytes} MB, kustomize ${seconds(kustomize.ms)}, ${times(kustomize.ms / fleet.ms)} as fast`);
+    const { fleet, kustomize } = await compare(
+      {
+        fleet: [node, '-e', FLEET_APP, at('defaults.yaml'), at('clusters'), at('dist')],
+        kustomize: ['sh', '-ec', KUSTOMIZE_EACH, kubeProgram('kustomize'), at('dist')],
+      },
+      size > 100 ? 1 : 3,
+    );
+    console.log(
+      `${size} clusters: ${seconds(fleet.ms)} in ${fleet.megabytes} MB, kustomize ${seconds(kustomize.ms)}, ${times(kustomize.ms / fleet.ms)} as fast`,
+    );
   }
 }
 

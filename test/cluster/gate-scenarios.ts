@@ -10,97 +10,184 @@ export function gateScenarios(driver: Driver): void {
   const { suc } = driver;
 
   describe('three MongoDB members on three servers, with no PDB and no drain', () => {
-    const mongo = { suc, nodes: servers(3), workloads: [{ name: 'mongo', on: names(servers(3)), warmUpMs: 6000, mayLose: 1 }] };
+    const mongo = {
+      suc,
+      nodes: servers(3),
+      workloads: [{ name: 'mongo', on: names(servers(3)), warmUpMs: 6000, mayLose: 1 }],
+    };
 
-    test('never has two members down', () => withCluster(mongo, async (cluster) => {
-      await driver.begin(cluster, { version: NEW });
-      await expectCleanFinish(cluster, { driver });
-      expect(cluster.observer.mostDown.mongo).toBe(1);
-    }));
+    test('never has two members down', () =>
+      withCluster(mongo, async (cluster) => {
+        await driver.begin(cluster, { version: NEW });
+        await expectCleanFinish(cluster, { driver });
+        expect(cluster.observer.mostDown.mongo).toBe(1);
+      }));
 
-    test('has an outage with gate: false', () => withCluster(mongo, async (cluster) => {
-      await driver.begin(cluster, { version: NEW, gate: false, delay: '0s' });
-      await finish(cluster, driver);
-      expect(cluster.observer.mostDown.mongo).toBeGreaterThan(1);
-    }));
+    test('has an outage with gate: false', () =>
+      withCluster(mongo, async (cluster) => {
+        await driver.begin(cluster, { version: NEW, gate: false, delay: '0s' });
+        await finish(cluster, driver);
+        expect(cluster.observer.mostDown.mongo).toBeGreaterThan(1);
+      }));
   });
 
-  test('eight gates racing for one budget admit one at a time', () => withCluster({
-    suc,
-    nodes: [...servers(1, { version: NEW }), ...agents(9)],
-    workloads: [{ name: 'db', on: names(agents(8)), warmUpMs: 500, pdb: { maxUnavailable: 1 }, mayLose: 1 }],
-  }, async (cluster) => {
-    // agent-9 goes first and alone; the other eight are then released by one write.
-    await cluster.run(`kubectl cordon ${names(agents(8)).join(' ')}`);
-    await driver.begin(cluster, { version: NEW, agents: { concurrency: '100%' } });
-    await cluster.gateSays(/agent-9 has settled/);
-    await cluster.run('kubectl -n system-upgrade create configmap rke2-upgrade-pause');
-    await cluster.run(`kubectl uncordon ${names(agents(8)).join(' ')}`);
-    for (const name of names(agents(8))) await cluster.gateSays(new RegExp(`Holding ${name}: the rollout is paused`));
-    await cluster.run('kubectl -n system-upgrade delete configmap rke2-upgrade-pause');
+  test('eight gates racing for one budget admit one at a time', () =>
+    withCluster(
+      {
+        suc,
+        nodes: [...servers(1, { version: NEW }), ...agents(9)],
+        workloads: [
+          {
+            name: 'db',
+            on: names(agents(8)),
+            warmUpMs: 500,
+            pdb: { maxUnavailable: 1 },
+            mayLose: 1,
+          },
+        ],
+      },
+      async (cluster) => {
+        // agent-9 goes first and alone; the other eight are then released by one write.
+        await cluster.run(`kubectl cordon ${names(agents(8)).join(' ')}`);
+        await driver.begin(cluster, { version: NEW, agents: { concurrency: '100%' } });
+        await cluster.gateSays(/agent-9 has settled/);
+        await cluster.run('kubectl -n system-upgrade create configmap rke2-upgrade-pause');
+        await cluster.run(`kubectl uncordon ${names(agents(8)).join(' ')}`);
+        for (const name of names(agents(8)))
+          await cluster.gateSays(new RegExp(`Holding ${name}: the rollout is paused`));
+        await cluster.run('kubectl -n system-upgrade delete configmap rke2-upgrade-pause');
 
-    await cluster.gateSays(/Holding agent-\d: StatefulSet default\/db would have 6 of 8 ready and needs 7\. Waiting for db-\d on agent-\d\.$/);
-    await expectCleanFinish(cluster, { driver });
-    expect(cluster.observer.mostNodesDown).toBe(1);
-  }));
+        await cluster.gateSays(
+          /Holding agent-\d: StatefulSet default\/db would have 6 of 8 ready and needs 7\. Waiting for db-\d on agent-\d\.$/,
+        );
+        await expectCleanFinish(cluster, { driver });
+        expect(cluster.observer.mostNodesDown).toBe(1);
+      },
+    ));
 
-  test('a workload that is back goes on to its next node, while its slow neighbour holds its own', () => withCluster({
-    suc,
-    nodes: [...servers(1, { version: NEW }), ...agents(4)],
-    workloads: [{ name: 'quick', on: ['agent-1', 'agent-2'], warmUpMs: 2000, mayLose: 1 }, { name: 'slow', on: ['agent-1', 'agent-3'], mayLose: 1 }],
-  }, async (cluster) => {
-    const { observer } = cluster;
-    await cluster.run('kubectl cordon agent-1 agent-2 agent-3');
-    await driver.begin(cluster, { version: NEW, agents: { concurrency: '100%' } });
-    await cluster.gateSays(/agent-4 has settled/);
-    await cluster.run('kubectl uncordon agent-1');
-    await cluster.until('its restart', () => observer.restarted.includes('agent-1'));
-    await cluster.kubelets.breakPods((pod) => pod.metadata.labels.app === 'slow' && pod.spec.nodeName === 'agent-1');
-    await cluster.run('kubectl uncordon agent-2 agent-3');
+  test('a workload that is back goes on to its next node, while its slow neighbour holds its own', () =>
+    withCluster(
+      {
+        suc,
+        nodes: [...servers(1, { version: NEW }), ...agents(4)],
+        workloads: [
+          { name: 'quick', on: ['agent-1', 'agent-2'], warmUpMs: 2000, mayLose: 1 },
+          { name: 'slow', on: ['agent-1', 'agent-3'], mayLose: 1 },
+        ],
+      },
+      async (cluster) => {
+        const { observer } = cluster;
+        await cluster.run('kubectl cordon agent-1 agent-2 agent-3');
+        await driver.begin(cluster, { version: NEW, agents: { concurrency: '100%' } });
+        await cluster.gateSays(/agent-4 has settled/);
+        await cluster.run('kubectl uncordon agent-1');
+        await cluster.until('its restart', () => observer.restarted.includes('agent-1'));
+        await cluster.kubelets.breakPods(
+          (pod) => pod.metadata.labels.app === 'slow' && pod.spec.nodeName === 'agent-1',
+        );
+        await cluster.run('kubectl uncordon agent-2 agent-3');
 
-    await cluster.gateSays(/agent-2 has settled/);
-    expect(observer.restarted).toEqual(['agent-4', 'agent-1', 'agent-2']);
-    expect(observer.restarts[2].at - observer.servingSince['quick@agent-1']).toBeGreaterThan(500);
-    await cluster.gateSays(/Holding agent-3: StatefulSet default\/slow would have 0 of 2 ready/);
-    await cluster.kubelets.breakPods(() => false);
-    await expectCleanFinish(cluster, { driver });
-  }));
+        await cluster.gateSays(/agent-2 has settled/);
+        expect(observer.restarted).toEqual(['agent-4', 'agent-1', 'agent-2']);
+        expect(observer.restarts[2].at - observer.servingSince['quick@agent-1']).toBeGreaterThan(
+          500,
+        );
+        await cluster.gateSays(
+          /Holding agent-3: StatefulSet default\/slow would have 0 of 2 ready/,
+        );
+        await cluster.kubelets.breakPods(() => false);
+        await expectCleanFinish(cluster, { driver });
+      },
+    ));
 
-  test('a server that never returns stops the rollout, is named, and the remedy resumes it', () => withCluster({
-    suc, nodes: [...servers(3, { restart: 'never-returns' }), ...agents(1)],
-  }, async (cluster) => {
-    await driver.begin(cluster, { version: NEW });
-    const dead = await cluster.until('a restart', () => cluster.observer.restarted[0]);
-    cluster.kubelets.machines.forEach(({ spec }) => { spec.restart = 'returns'; });
-    const { line } = await cluster.gateSays(new RegExp(`Holding server-\\d: the server ${dead} is not Ready`));
-    await cluster.gateSays(new RegExp(`Holding agent-1: .*${dead} is not Ready`));
-    await expectNothingMoves(cluster);
-    expect(cluster.observer.restarted).toEqual([dead]);
-    const { items } = await cluster.client.get('/api/v1/namespaces/system-upgrade/events');
-    expect(items).toContainEqual(expect.objectContaining({ reason: 'Holding', message: expect.stringContaining(`${dead} is not Ready`) }));
+  test('a server that never returns stops the rollout, is named, and the remedy resumes it', () =>
+    withCluster(
+      {
+        suc,
+        nodes: [...servers(3, { restart: 'never-returns' }), ...agents(1)],
+      },
+      async (cluster) => {
+        await driver.begin(cluster, { version: NEW });
+        const dead = await cluster.until('a restart', () => cluster.observer.restarted[0]);
+        cluster.kubelets.machines.forEach(({ spec }) => {
+          spec.restart = 'returns';
+        });
+        const { line } = await cluster.gateSays(
+          new RegExp(`Holding server-\\d: the server ${dead} is not Ready`),
+        );
+        await cluster.gateSays(new RegExp(`Holding agent-1: .*${dead} is not Ready`));
+        await expectNothingMoves(cluster);
+        expect(cluster.observer.restarted).toEqual([dead]);
+        const { items } = await cluster.client.get('/api/v1/namespaces/system-upgrade/events');
+        expect(items).toContainEqual(
+          expect.objectContaining({
+            reason: 'Holding',
+            message: expect.stringContaining(`${dead} is not Ready`),
+          }),
+        );
 
-    expect(line).toContain(`Repair ${dead}`);
-    await cluster.kubelets.machines.get(dead).boot();
-    await expectCleanFinish(cluster, { driver });
-  }));
+        expect(line).toContain(`Repair ${dead}`);
+        await cluster.kubelets.machines.get(dead).boot();
+        await expectCleanFinish(cluster, { driver });
+      },
+    ));
 
   test.each([
     ['a downgrade', { version: 'v1.34.8+rke2r1' }, OLD, NEW, /cannot go back to v1\.34\.8/],
-    ['a skipped minor', { version: 'v1.36.3+rke2r1' }, OLD, NEW, /skips a minor version.*Go through the latest v1\.35/],
-    ['a skipped etcd stop', { version: 'v1.33.13+rke2r1' }, 'v1.33.5+rke2r1', 'v1.33.10+rke2r3', /skips the stop etcd-3\.5\.26.*Go through v1\.33\.10\+rke2r3/],
-    ['a channel that answers with a login page', { channel: true }, OLD, NEW, /the target 'stable' is not an RKE2 version/],
-    ['a release that does not exist', { version: 'v1.35.99+rke2r1' }, OLD, NEW, /rke2-upgrade:v1\.35\.99-rke2r1 cannot be pulled/],
-  ])('%s touches no node, and correcting the version is enough', (_, target: any, from, corrected, reason) => withCluster({
-    suc, version: from, nodes: [...servers(2), ...agents(1)],
-  }, async (cluster) => {
-    const props = target.channel ? { channel: await serveChannel((_request, response) => response.end('<html>Sign in</html>')) } : target;
-    await driver.begin(cluster, props, 'stable');
-    await cluster.gateSays(reason);
-    await expectNothingMoves(cluster, 3000);
-    expect([...cluster.observer.cordoned, ...cluster.observer.restarted]).toEqual([]);
-    expect(driver.isFinished(cluster)).toBe(false);
+    [
+      'a skipped minor',
+      { version: 'v1.36.3+rke2r1' },
+      OLD,
+      NEW,
+      /skips a minor version.*Go through the latest v1\.35/,
+    ],
+    [
+      'a skipped etcd stop',
+      { version: 'v1.33.13+rke2r1' },
+      'v1.33.5+rke2r1',
+      'v1.33.10+rke2r3',
+      /skips the stop etcd-3\.5\.26.*Go through v1\.33\.10\+rke2r3/,
+    ],
+    [
+      'a channel that answers with a login page',
+      { channel: true },
+      OLD,
+      NEW,
+      /the target 'stable' is not an RKE2 version/,
+    ],
+    [
+      'a release that does not exist',
+      { version: 'v1.35.99+rke2r1' },
+      OLD,
+      NEW,
+      /rke2-upgrade:v1\.35\.99-rke2r1 cannot be pulled/,
+    ],
+  ])(
+    '%s touches no node, and correcting the version is enough',
+    (_, target: any, from, corrected, reason) =>
+      withCluster(
+        {
+          suc,
+          version: from,
+          nodes: [...servers(2), ...agents(1)],
+        },
+        async (cluster) => {
+          const props = target.channel
+            ? {
+                channel: await serveChannel((_request, response) =>
+                  response.end('<html>Sign in</html>'),
+                ),
+              }
+            : target;
+          await driver.begin(cluster, props, 'stable');
+          await cluster.gateSays(reason);
+          await expectNothingMoves(cluster, 3000);
+          expect([...cluster.observer.cordoned, ...cluster.observer.restarted]).toEqual([]);
+          expect(driver.isFinished(cluster)).toBe(false);
 
-    await driver.begin(cluster, { version: corrected, gate: QUICK_GATE });
-    await expectCleanFinish(cluster, { driver, version: corrected });
-  }));
+          await driver.begin(cluster, { version: corrected, gate: QUICK_GATE });
+          await expectCleanFinish(cluster, { driver, version: corrected });
+        },
+      ),
+  );
 }

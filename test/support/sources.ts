@@ -14,6 +14,9 @@ export const sourceOf = (objects: any[], { metrics = '', now = NOW } = {}): Sour
 /** What a gate would observe among the objects. */
 export async function rolloutOf(objects: any[], now = NOW) {
   const source = sourceOf(objects, { now });
-  const snapshot = await withAwaited(await takeSnapshot(source, Object.keys(COLLECTIONS) as CollectionName[]), source);
+  const snapshot = await withAwaited(
+    await takeSnapshot(source, Object.keys(COLLECTIONS) as CollectionName[]),
+    source,
+  );
   return new Subject(snapshot, snapshot.plans).rolloutOf(snapshot.plans[0]);
 }

@@ -18,9 +18,13 @@ export function synth(props): any[] {
   return Testing.synth(chart);
 }
 
-export const find = (objects, kind, name?) => objects.find((object) => object.kind === kind && (!name || object.metadata.name === name));
+export const find = (objects, kind, name?) =>
+  objects.find((object) => object.kind === kind && (!name || object.metadata.name === name));
 
-export const parseYaml = (text: string): any[] => parseAllDocuments(text, { version: '1.1' }).map((document) => document.toJS()).filter(Boolean);
+export const parseYaml = (text: string): any[] =>
+  parseAllDocuments(text, { version: '1.1' })
+    .map((document) => document.toJS())
+    .filter(Boolean);
 
 export function inScratch<T>(work: (folder: string) => T): T {
   const folder = mkdtempSync(join(tmpdir(), 'rke2-upgrade-'));
@@ -34,7 +38,13 @@ export function inScratch<T>(work: (folder: string) => T): T {
 /** The YAML that a compiled app in apps/ writes. */
 export function runApp(name: string): string {
   return inScratch((outdir) => {
-    execFileSync(process.execPath, [`build/apps/${name}.js`], { cwd: ROOT, env: { ...process.env, CDK8S_OUTDIR: outdir }, stdio: 'pipe' });
-    return readdirSync(outdir).map((file) => readFileSync(join(outdir, file), 'utf8')).join('---\n');
+    execFileSync(process.execPath, [`build/apps/${name}.js`], {
+      cwd: ROOT,
+      env: { ...process.env, CDK8S_OUTDIR: outdir },
+      stdio: 'pipe',
+    });
+    return readdirSync(outdir)
+      .map((file) => readFileSync(join(outdir, file), 'utf8'))
+      .join('---\n');
   });
 }

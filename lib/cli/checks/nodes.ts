@@ -8,38 +8,84 @@ import { finding, labelCommand, shellWord, type Finding } from '../finding';
 import { isGated, type Subject } from '../subject';
 
 function tolerates({ key, operator, value = '', effect }: Toleration, taint: Taint): boolean {
-  return (!effect || effect === taint.effect) && (!key || key === taint.key) && (operator === 'Exists' || (Boolean(key) && value === (taint.value ?? '')));
+  return (
+    (!effect || effect === taint.effect) &&
+    (!key || key === taint.key) &&
+    (operator === 'Exists' || (Boolean(key) && value === (taint.value ?? '')))
+  );
 }
 
 /** Kubernetes' own taints mirror a cordon or a dead node, which have findings of their own. */
-const repels = ({ key, effect }: Taint): boolean => effect !== 'PreferNoSchedule' && !/^node\.kubernetes\.io\/(unschedulable|not-ready|unreachable)$/.test(key);
+const repels = ({ key, effect }: Taint): boolean =>
+  effect !== 'PreferNoSchedule' &&
+  !/^node\.kubernetes\.io\/(unschedulable|not-ready|unreachable)$/.test(key);
 
 export function* checkNodes(subject: Subject): Iterable<Finding> {
-  const underWay = (node: Node): boolean => subject.plansOf(node).some((plan) => subject.rolloutOf(plan)?.claims.has(node.name) ?? plan.applying.includes(node.name));
+  const underWay = (node: Node): boolean =>
+    subject
+      .plansOf(node)
+      .some(
+        (plan) =>
+          subject.rolloutOf(plan)?.claims.has(node.name) ?? plan.applying.includes(node.name),
+      );
   for (const plan of subject.plans) {
-    const untolerated = (node: Node): Taint[] => node.taints.filter((taint) => repels(taint) && !plan.spec.tolerations?.some((toleration) => tolerates(toleration, taint)));
+    const untolerated = (node: Node): Taint[] =>
+      node.taints.filter(
+        (taint) =>
+          repels(taint) &&
+          !plan.spec.tolerations?.some((toleration) => tolerates(toleration, taint)),
+      );
     const tainted = subject.nodesOf(plan).filter((node) => untolerated(node).length > 0);
     if (tainted.length > 0) {
-      const taints = [...new Set(tainted.flatMap(untolerated).map(({ key, effect }) => `${key}:${effect}`))];
+      const taints = [
+        ...new Set(tainted.flatMap(untolerated).map(({ key, effect }) => `${key}:${effect}`)),
+      ];
       const cause = `${plan.name} does not tolerate ${someOf(taints)}, so its Job stays Pending on ${someOf(namesOf(tainted))}.`;
-      yield finding('taint-not-tolerated', cause, 'Add to its spec:', { nodes: tainted, paste: 'tolerations: [{operator: Exists}]' });
+      yield finding('taint-not-tolerated', cause, 'Add to its spec:', {
+        nodes: tainted,
+        paste: 'tolerations: [{operator: Exists}]',
+      });
     }
     const cordoned = subject.nodesOf(plan).filter((node) => node.cordoned && !underWay(node));
     if (cordoned.length > 0 && (isGated(plan) || cordons(plan))) {
-      const outcome = isGated(plan) ? 'The gate holds such a node' : `${plan.name} will uncordon it after the upgrade`;
+      const outcome = isGated(plan)
+        ? 'The gate holds such a node'
+        : `${plan.name} will uncordon it after the upgrade`;
       const paste = `kubectl uncordon ${namesOf(cordoned).map(shellWord).join(' ')}`;
-      yield finding('node-cordoned', `Someone has cordoned ${someOf(namesOf(cordoned))}. ${outcome}.`, 'If the cordon is no longer needed:', { nodes: cordoned, paste });
+      yield finding(
+        'node-cordoned',
+        `Someone has cordoned ${someOf(namesOf(cordoned))}. ${outcome}.`,
+        'If the cordon is no longer needed:',
+        { nodes: cordoned, paste },
+      );
     }
   }
-  const down = subject.nodes.filter((node) => !node.ready && !underWay(node) && (isServer(node) || subject.plansOf(node).length > 0));
-  for (const nodes of [down.filter(isServer), down.filter((node) => !isServer(node))].filter((some) => some.length > 0)) {
+  const down = subject.nodes.filter(
+    (node) =>
+      !node.ready && !underWay(node) && (isServer(node) || subject.plansOf(node).length > 0),
+  );
+  for (const nodes of [down.filter(isServer), down.filter((node) => !isServer(node))].filter(
+    (some) => some.length > 0,
+  )) {
     const servers = nodes.some(isServer);
     const cause = `${someOf(namesOf(nodes))}: not Ready, so ${servers ? 'restarting another server would risk the quorum' : 'the rollout cannot finish'}.`;
-    const paste = servers ? `kubectl delete node ${namesOf(nodes).map(shellWord).join(' ')}` : labelCommand(nodes, `${OPT_OUT_LABEL}=disabled`);
-    yield finding('node-not-ready', cause, servers ? 'Repair it. Only if it is gone for good:' : 'Repair it, or leave it out:', { nodes, paste });
+    const paste = servers
+      ? `kubectl delete node ${namesOf(nodes).map(shellWord).join(' ')}`
+      : labelCommand(nodes, `${OPT_OUT_LABEL}=disabled`);
+    yield finding(
+      'node-not-ready',
+      cause,
+      servers ? 'Repair it. Only if it is gone for good:' : 'Repair it, or leave it out:',
+      { nodes, paste },
+    );
   }
-  for (const node of subject.nodes.filter((one) => one.labels[HOSTNAME_LABEL] !== one.name && subject.plansOf(one).length > 0)) {
+  for (const node of subject.nodes.filter(
+    (one) => one.labels[HOSTNAME_LABEL] !== one.name && subject.plansOf(one).length > 0,
+  )) {
     const cause = `${node.name} has ${HOSTNAME_LABEL}=${node.labels[HOSTNAME_LABEL]}. SUC mixes the two names up, and deletes the node's Job as out of turn.`;
-    yield finding('hostname-mismatch', cause, 'Make them the same:', { nodes: [node], paste: labelCommand([node], `${HOSTNAME_LABEL}=${node.name}`) });
+    yield finding('hostname-mismatch', cause, 'Make them the same:', {
+      nodes: [node],
+      paste: labelCommand([node], `${HOSTNAME_LABEL}=${node.name}`),
+    });
   }
 }

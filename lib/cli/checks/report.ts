@@ -34,39 +34,64 @@ export interface CheckReport {
 }
 
 export const identify = (node: Node, subject: Subject): NodeIdentity => ({
-  name: node.name, role: isWindows(node) ? 'windows' : roleOf(node), version: node.kubeletVersion, plans: namesOf(subject.plansOf(node)),
+  name: node.name,
+  role: isWindows(node) ? 'windows' : roleOf(node),
+  version: node.kubeletVersion,
+  plans: namesOf(subject.plansOf(node)),
 });
 
-export const whyLeftOut = (node: Node, subject: Subject): string => (isWindows(node) ? 'upgrade by hand' : isLeftOutOnPurpose(node, subject) ? 'opted out' : 'in no Plan');
+export function whyLeftOut(node: Node, subject: Subject): string {
+  if (isWindows(node)) return 'upgrade by hand';
+  return isLeftOutOnPurpose(node, subject) ? 'opted out' : 'in no Plan';
+}
 
-function outcomeFor(node: Node, subject: Subject, own: readonly Finding[], general: readonly Finding[]): string {
+function outcomeFor(
+  node: Node,
+  subject: Subject,
+  own: readonly Finding[],
+  general: readonly Finding[],
+): string {
   const [plan] = subject.plansOf(node);
   if (!plan) return whyLeftOut(node, subject);
   const target = targetOf(plan);
   const error = own.find(isError);
   if (!error && target && standing(node.kubeletVersion, target) === 'at') return 'up to date';
-  const obstacle = error ?? general.find((one) => (one.plan ?? plan.name) === plan.name) ?? own.find(({ id }) => id === 'workload-holds' || id === 'node-cordoned');
+  const obstacle =
+    error ??
+    general.find((one) => (one.plan ?? plan.name) === plan.name) ??
+    own.find(({ id }) => id === 'workload-holds' || id === 'node-cordoned');
   return obstacle ? obstacle.id : `to ${target ? asRelease(target) : "the channel's"}`;
 }
 
 export function buildCheckReport(subject: Subject, metrics: string | Unavailable): CheckReport {
   const findings = [
-    ...checkPlanSpecs(subject), ...checkSelection(subject), ...checkInstallation(subject), ...checkNodes(subject),
-    ...checkVersions(subject, typeof metrics === 'string' ? metrics : ''), ...checkWorkloads(subject),
+    ...checkPlanSpecs(subject),
+    ...checkSelection(subject),
+    ...checkInstallation(subject),
+    ...checkNodes(subject),
+    ...checkVersions(subject, typeof metrics === 'string' ? metrics : ''),
+    ...checkWorkloads(subject),
   ].sort((a, b) => Number(isError(b)) - Number(isError(a)));
   const byNode = indexBy(findings, ({ nodes = [] }) => nodes);
   const general = findings.filter((one) => isError(one) && !one.nodes);
   const unresolved = namesOf(subject.plans.filter((plan) => plan.spec.channel && !targetOf(plan)));
   return {
     ok: !findings.some(isError),
-    nodes: subject.nodes.map((node) => ({ ...identify(node, subject), outcome: outcomeFor(node, subject, byNode.get(node.name) ?? [], general) })),
+    nodes: subject.nodes.map((node) => ({
+      ...identify(node, subject),
+      outcome: outcomeFor(node, subject, byNode.get(node.name) ?? [], general),
+    })),
     schedule: subject.rollout ? describeSchedule(subject.rollout) : [],
     findings,
     otherPlans: subject.otherPlans.map(qualified),
     skipped: [
       ...describeUnread(subject.snapshot),
       ...(typeof metrics === 'string' ? [] : [`deprecated API requests: ${metrics.unavailable}`]),
-      ...(unresolved.length > 0 ? [`the upgrade path of ${unresolved.join(', ')}: the controller has not resolved the channel`] : []),
+      ...(unresolved.length > 0
+        ? [
+            `the upgrade path of ${unresolved.join(', ')}: the controller has not resolved the channel`,
+          ]
+        : []),
     ],
   };
 }

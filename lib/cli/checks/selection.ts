@@ -14,7 +14,8 @@ import { MASTER_LABEL, selectorProblems } from './plan-spec';
 const KUBERNETES_LABEL = /^(node-role\.|node\.|topology\.|beta\.)?kubernetes\.io\/(?!worker$)/;
 
 const requirementsIn = ({ spec }: Plan): Requirement[] => requirementsOf(spec.nodeSelector ?? {});
-const excludes = ({ operator }: Requirement): boolean => operator === 'NotIn' || operator === 'DoesNotExist';
+const excludes = ({ operator }: Requirement): boolean =>
+  operator === 'NotIn' || operator === 'DoesNotExist';
 const listed = (nodes: readonly Node[]): string => someOf(namesOf(nodes));
 
 /** A requirement that asks for a kind of node, of which a cluster may rightly have none. */
@@ -24,34 +25,71 @@ function asksForRole(requirement: Requirement): boolean {
   return (key === CONTROL_PLANE_LABEL || key === ETCD_LABEL) && (values?.includes('true') ?? true);
 }
 
-export const isLeftOutOnPurpose = (node: Node, { plans }: Subject): boolean => hasOptedOut(node) || plans.some((plan) => isDisabledFor(plan.name, node));
+export const isLeftOutOnPurpose = (node: Node, { plans }: Subject): boolean =>
+  hasOptedOut(node) || plans.some((plan) => isDisabledFor(plan.name, node));
 
 /** A requirement that every Plan has, and that some node meets, may rightly leave a stage empty. */
 function narrowsRollout(requirement: Requirement, subject: Subject): boolean {
-  const shared = subject.plans.every((plan) => isGated(plan) && requirementsIn(plan).map(formatRequirement).includes(formatRequirement(requirement)));
+  const shared = subject.plans.every(
+    (plan) =>
+      isGated(plan) &&
+      requirementsIn(plan).map(formatRequirement).includes(formatRequirement(requirement)),
+  );
   return shared && subject.plans.some((plan) => subject.nodesOf(plan).length > 0);
 }
 
 function* emptyPlan(plan: Plan, subject: Subject): Iterable<Finding> {
   if (subject.nodesOf(plan).length > 0 || selectorProblems(plan).length > 0) return;
   if (!plan.spec.nodeSelector) {
-    const paste = ['nodeSelector:', '  matchExpressions:', ...stageRequirements('server').map((requirement) => `  ${asYaml(requirement)}`)].join('\n');
-    yield finding('selects-no-node', `${plan.name} has no nodeSelector, so it selects no node and reports Complete.`, 'For servers, add:', { plan, paste });
+    const paste = [
+      'nodeSelector:',
+      '  matchExpressions:',
+      ...stageRequirements('server').map((requirement) => `  ${asYaml(requirement)}`),
+    ].join('\n');
+    yield finding(
+      'selects-no-node',
+      `${plan.name} has no nodeSelector, so it selects no node and reports Complete.`,
+      'For servers, add:',
+      { plan, paste },
+    );
     return;
   }
   const requirements = requirementsIn(plan);
-  let candidates = subject.nodes.filter((node) => !isWindows(node) && requirements.filter(asksForRole).every((role) => meets(node.labels, role)));
+  let candidates = subject.nodes.filter(
+    (node) =>
+      !isWindows(node) &&
+      requirements.filter(asksForRole).every((role) => meets(node.labels, role)),
+  );
   for (const requirement of requirements) {
     if (candidates.length === 0) return;
     const left = candidates.filter((node) => meets(node.labels, requirement));
-    const unplanned = candidates.filter((node) => subject.plansOf(node).length === 0 && !isLeftOutOnPurpose(node, subject));
-    if (left.length === 0 && !narrowsRollout(requirement, subject) && (unplanned.length > 0 || !excludes(requirement))) {
+    const unplanned = candidates.filter(
+      (node) => subject.plansOf(node).length === 0 && !isLeftOutOnPurpose(node, subject),
+    );
+    if (
+      left.length === 0 &&
+      !narrowsRollout(requirement, subject) &&
+      (unplanned.length > 0 || !excludes(requirement))
+    ) {
       const { key, values } = requirement;
       const cause = `${plan.name} selects no node, and so reports Complete: none of ${listed(candidates)} meets ${formatRequirement(requirement)}.`;
-      const paste = labelCommand(unplanned.length > 0 ? unplanned : candidates.slice(0, 1), excludes(requirement) ? `${key}-` : `${key}=${values?.[0] ?? 'true'}`);
+      const paste = labelCommand(
+        unplanned.length > 0 ? unplanned : candidates.slice(0, 1),
+        excludes(requirement) ? `${key}-` : `${key}=${values?.[0] ?? 'true'}`,
+      );
       yield KUBERNETES_LABEL.test(key)
-        ? finding('selects-no-node', cause, 'Correct that requirement. The label says what a node is, so do not set it by hand.', { plan })
-        : finding('selects-no-node', cause, 'If it should have none, remove that requirement or pool. Otherwise label its nodes:', { plan, paste });
+        ? finding(
+            'selects-no-node',
+            cause,
+            'Correct that requirement. The label says what a node is, so do not set it by hand.',
+            { plan },
+          )
+        : finding(
+            'selects-no-node',
+            cause,
+            'If it should have none, remove that requirement or pool. Otherwise label its nodes:',
+            { plan, paste },
+          );
     }
     candidates = left;
   }
@@ -60,19 +98,36 @@ function* emptyPlan(plan: Plan, subject: Subject): Iterable<Finding> {
 function* serversOf(plan: Plan, subject: Subject): Iterable<Finding> {
   const nodes = subject.nodesOf(plan);
   const requirements = requirementsIn(plan);
-  const meantForAgents = requirements.some((requirement) => [CONTROL_PLANE_LABEL, MASTER_LABEL].includes(requirement.key) && excludes(requirement))
-    && !requirements.some((requirement) => requirement.key === ETCD_LABEL && !excludes(requirement));
+  const meantForAgents =
+    requirements.some(
+      (requirement) =>
+        [CONTROL_PLANE_LABEL, MASTER_LABEL].includes(requirement.key) && excludes(requirement),
+    ) &&
+    !requirements.some((requirement) => requirement.key === ETCD_LABEL && !excludes(requirement));
   const servers = nodes.filter(isServer);
   if (servers.length === 0) return;
   if (!meantForAgents && servers.length === nodes.length) {
     const together = Math.min(plan.spec.concurrency ?? 0, servers.length);
-    if (together > 1) yield finding('servers-together', `${plan.name} restarts ${together} servers at once, which can cost etcd its quorum.`, 'Set in its spec:', { nodes: servers, paste: 'concurrency: 1' });
+    if (together > 1)
+      yield finding(
+        'servers-together',
+        `${plan.name} restarts ${together} servers at once, which can cost etcd its quorum.`,
+        'Set in its spec:',
+        { nodes: servers, paste: 'concurrency: 1' },
+      );
     return;
   }
   const which = servers.every((node) => roleOf(node) === 'etcd') ? 'etcd-only server' : 'server';
   const cause = `${plan.name} takes the ${which} ${listed(servers)} for an agent, so servers may restart together or after agents.`;
-  const paste = [CONTROL_PLANE_LABEL, ETCD_LABEL].map((key) => asYaml({ key, operator: 'DoesNotExist' })).join('\n');
-  yield finding('server-in-agent-plan', cause, 'Give servers a Plan of their own, and have this one require:', { nodes: servers, paste });
+  const paste = [CONTROL_PLANE_LABEL, ETCD_LABEL]
+    .map((key) => asYaml({ key, operator: 'DoesNotExist' }))
+    .join('\n');
+  yield finding(
+    'server-in-agent-plan',
+    cause,
+    'Give servers a Plan of their own, and have this one require:',
+    { nodes: servers, paste },
+  );
 }
 
 function* windowsNodes(subject: Subject): Iterable<Finding> {
@@ -80,37 +135,76 @@ function* windowsNodes(subject: Subject): Iterable<Finding> {
     const nodes = subject.nodesOf(plan).filter(isWindows);
     if (nodes.length === 0) continue;
     const cause = `${plan.name} selects the Windows node ${listed(nodes)}. There is no upgrade image for Windows, and the whole Plan stops when it gets there.`;
-    yield finding('windows-in-plan', cause, 'Add to its matchExpressions:', { nodes, paste: asYaml({ key: OS_LABEL, operator: 'In', values: ['linux'] }) });
+    yield finding('windows-in-plan', cause, 'Add to its matchExpressions:', {
+      nodes,
+      paste: asYaml({ key: OS_LABEL, operator: 'In', values: ['linux'] }),
+    });
   }
   const target = subject.plans.map(targetOf).find((version) => version && parseRelease(version));
-  const nodes = subject.nodes.filter((node) => target && isWindows(node) && subject.plansOf(node).length === 0 && standing(node.kubeletVersion, target) === 'behind');
+  const nodes = subject.nodes.filter(
+    (node) =>
+      target &&
+      isWindows(node) &&
+      subject.plansOf(node).length === 0 &&
+      standing(node.kubeletVersion, target) === 'behind',
+  );
   if (!target || nodes.length === 0) return;
   const cause = `No Plan can bring the Windows node ${listed(nodes)} to ${asRelease(target)}.`;
-  yield finding('windows-left-behind', cause, "After the servers, upgrade each by hand, as the library's docs/windows.md describes.", { nodes });
+  yield finding(
+    'windows-left-behind',
+    cause,
+    "After the servers, upgrade each by hand, as the library's docs/windows.md describes.",
+    { nodes },
+  );
 }
 
 function* coverage(subject: Subject): Iterable<Finding> {
   const { plans } = subject;
-  const missed = subject.nodes.filter((node) => !isWindows(node) && subject.plansOf(node).length === 0 && !isLeftOutOnPurpose(node, subject));
+  const missed = subject.nodes.filter(
+    (node) =>
+      !isWindows(node) && subject.plansOf(node).length === 0 && !isLeftOutOnPurpose(node, subject),
+  );
   if (missed.length > 0 && plans.length > 0) {
     // Plans that nobody has to opt in to leave a node out only where someone has narrowed them.
-    const narrowed = plans.every((plan) => requirementsIn(plan).some(({ key, operator }) => key === OPT_OUT_LABEL && operator === 'NotIn'))
-      && !plans.some((plan) => requirementsIn(plan).some(({ key, operator }) => key === OPT_OUT_LABEL && operator === 'Exists'))
-      && plans.some((plan) => subject.nodesOf(plan).length > 0);
+    const narrowed =
+      plans.every((plan) =>
+        requirementsIn(plan).some(
+          ({ key, operator }) => key === OPT_OUT_LABEL && operator === 'NotIn',
+        ),
+      ) &&
+      !plans.some((plan) =>
+        requirementsIn(plan).some(
+          ({ key, operator }) => key === OPT_OUT_LABEL && operator === 'Exists',
+        ),
+      ) &&
+      plans.some((plan) => subject.nodesOf(plan).length > 0);
     const details = { nodes: missed, paste: labelCommand(missed, `${OPT_OUT_LABEL}=disabled`) };
-    yield finding(narrowed ? 'node-left-out' : 'node-in-no-plan', `No Plan selects ${listed(missed)}.`, "Widen a Plan's nodeSelector. If it is meant, say so:", details);
+    yield finding(
+      narrowed ? 'node-left-out' : 'node-in-no-plan',
+      `No Plan selects ${listed(missed)}.`,
+      "Widen a Plan's nodeSelector. If it is meant, say so:",
+      details,
+    );
   }
   const shared = subject.nodes.filter((node) => subject.plansOf(node).length > 1);
-  for (const [names, nodes] of indexBy(shared, (node) => [namesOf(subject.plansOf(node)).join(' and ')])) {
+  for (const [names, nodes] of indexBy(shared, (node) => [
+    namesOf(subject.plansOf(node)).join(' and '),
+  ])) {
     const cause = `${names} each select ${listed(nodes)}, and one's Job will uncordon a node under the other's.`;
-    yield finding('node-in-two-plans', cause, 'Narrow one of the selectors, or delete the Plan that is left over.', { nodes });
+    yield finding(
+      'node-in-two-plans',
+      cause,
+      'Narrow one of the selectors, or delete the Plan that is left over.',
+      { nodes },
+    );
   }
 }
 
 export function* checkSelection(subject: Subject): Iterable<Finding> {
   if (!subject.has('nodes')) return;
   for (const plan of subject.plans) {
-    if (!plan.mistyped.some(({ path }) => path.startsWith('spec.nodeSelector'))) yield* emptyPlan(plan, subject);
+    if (!plan.mistyped.some(({ path }) => path.startsWith('spec.nodeSelector')))
+      yield* emptyPlan(plan, subject);
     yield* serversOf(plan, subject);
   }
   yield* [...coverage(subject), ...windowsNodes(subject)];

@@ -10,30 +10,70 @@ import { finding, shellWord, type Finding } from '../finding';
 import { isGated, type Subject } from '../subject';
 import { removedApis } from './removed-apis';
 
-const RKE2_POLICIES = ['global-unrestricted-psp', 'global-restricted-psp', 'system-unrestricted-psp', 'svclb-default-psp'];
+const RKE2_POLICIES = [
+  'global-unrestricted-psp',
+  'global-restricted-psp',
+  'system-unrestricted-psp',
+  'svclb-default-psp',
+];
 const POLICIES_REMOVED_IN = 25;
 const INGRESS_NGINX_REFUSED_IN = 37;
 
-function* removedFeatures({ snapshot }: Subject, crosses: (minor: number) => boolean): Iterable<Finding> {
-  const policies = namesOf(snapshot.podSecurityPolicies).filter((name) => !RKE2_POLICIES.includes(name) && !name.startsWith('rke2-'));
+function* removedFeatures(
+  { snapshot }: Subject,
+  crosses: (minor: number) => boolean,
+): Iterable<Finding> {
+  const policies = namesOf(snapshot.podSecurityPolicies).filter(
+    (name) => !RKE2_POLICIES.includes(name) && !name.startsWith('rke2-'),
+  );
   if (crosses(POLICIES_REMOVED_IN) && policies.length > 0) {
     const cause = `v1.25 removes PodSecurityPolicies, and the cluster has ${someOf(policies)}.`;
-    const fix = 'Move to Pod Security admission, and turn them off in the charts that install them. Then:';
-    yield finding('pod-security-policy', cause, fix, { paste: `kubectl delete podsecuritypolicy ${policies.map(shellWord).join(' ')}` });
+    const fix =
+      'Move to Pod Security admission, and turn them off in the charts that install them. Then:';
+    yield finding('pod-security-policy', cause, fix, {
+      paste: `kubectl delete podsecuritypolicy ${policies.map(shellWord).join(' ')}`,
+    });
   }
-  const runs = (name: string): boolean => [...snapshot.daemonSets, ...snapshot.deployments].some((workload) => workload.namespace === 'kube-system' && workload.name === name);
-  if (crosses(INGRESS_NGINX_REFUSED_IN) && runs('rke2-ingress-nginx-controller') && !runs('rke2-traefik')) {
-    const cause = 'ingress-nginx is the only ingress controller, and from v1.37 a server that is configured so does not start.';
-    yield finding('ingress-nginx', cause, "Migrate to Traefik first. To run both meanwhile, put in each server's config.yaml:", { paste: 'ingress-controller: [ingress-nginx, traefik]' });
+  const runs = (name: string): boolean =>
+    [...snapshot.daemonSets, ...snapshot.deployments].some(
+      (workload) => workload.namespace === 'kube-system' && workload.name === name,
+    );
+  if (
+    crosses(INGRESS_NGINX_REFUSED_IN) &&
+    runs('rke2-ingress-nginx-controller') &&
+    !runs('rke2-traefik')
+  ) {
+    const cause =
+      'ingress-nginx is the only ingress controller, and from v1.37 a server that is configured so does not start.';
+    yield finding(
+      'ingress-nginx',
+      cause,
+      "Migrate to Traefik first. To run both meanwhile, put in each server's config.yaml:",
+      { paste: 'ingress-controller: [ingress-nginx, traefik]' },
+    );
   }
 }
 
-function* refusedNodes(subject: Subject, nodes: readonly Node[], target: string): Iterable<Finding> {
+function* refusedNodes(
+  subject: Subject,
+  nodes: readonly Node[],
+  target: string,
+): Iterable<Finding> {
   const foreign = nodes.filter((node) => !isWindows(node) && notRke2(node));
   const refusal = foreign[0] && notRke2(foreign[0]);
-  if (refusal) yield finding('not-rke2', `${someOf(namesOf(foreign))}: ${refusal.reason}`, `Check that this is the right cluster. ${refusal.remedy}`, { nodes: foreign });
-  const agents = nodes.filter((node) => !isServer(node) && standing(node.kubeletVersion, target) === 'behind');
-  const ahead = agents.length > 0 && serverLeftBehind(subject.nodes, target, (node) => subject.plansOf(node).length > 0);
+  if (refusal)
+    yield finding(
+      'not-rke2',
+      `${someOf(namesOf(foreign))}: ${refusal.reason}`,
+      `Check that this is the right cluster. ${refusal.remedy}`,
+      { nodes: foreign },
+    );
+  const agents = nodes.filter(
+    (node) => !isServer(node) && standing(node.kubeletVersion, target) === 'behind',
+  );
+  const ahead =
+    agents.length > 0 &&
+    serverLeftBehind(subject.nodes, target, (node) => subject.plansOf(node).length > 0);
   if (ahead) yield finding('ahead-of-servers', ahead.reason, ahead.remedy, { nodes: agents });
 }
 
@@ -47,16 +87,29 @@ export function* checkVersions(subject: Subject, metrics = ''): Iterable<Finding
     yield* refusedNodes(subject, nodes, target);
     const past = nodes.filter((node) => standing(node.kubeletVersion, target) === 'past');
     if (past[0]) {
-      const outcome = isGated(plan) ? 'The gate leaves such a node alone, and the rollout never verifies' : 'RKE2 cannot be downgraded in place';
+      const outcome = isGated(plan)
+        ? 'The gate leaves such a node alone, and the rollout never verifies'
+        : 'RKE2 cannot be downgraded in place';
       const cause = `${plan.name} wants ${asRelease(target)}, but ${someOf(namesOf(past))} already runs ${past[0].kubeletVersion}. ${outcome}.`;
-      yield finding('downgrade', cause, 'To go back, restore an etcd snapshot. Otherwise:', { nodes: past, paste: `version: ${past[0].kubeletVersion}` });
+      yield finding('downgrade', cause, 'To go back, restore an etcd snapshot. Otherwise:', {
+        nodes: past,
+        paste: `version: ${past[0].kubeletVersion}`,
+      });
     }
-    const servers = nodes.filter((node) => isServer(node) && standing(node.kubeletVersion, target) === 'behind');
+    const servers = nodes.filter(
+      (node) => isServer(node) && standing(node.kubeletVersion, target) === 'behind',
+    );
     if (servers.length === 0 || judged.has(target)) continue;
     judged.add(target);
-    const refusal = pathRefusal(subject.nodes, target, subject.rolloutOf(plan)?.settings.waiveStops ?? []);
+    const refusal = pathRefusal(
+      subject.nodes,
+      target,
+      subject.rolloutOf(plan)?.settings.waiveStops ?? [],
+    );
     if (refusal) yield finding(refusal.id, refusal.reason, refusal.remedy);
-    const fromMinor = Math.min(...servers.map((node) => parseKubeletVersion(node.kubeletVersion)?.minor ?? targetMinor));
+    const fromMinor = Math.min(
+      ...servers.map((node) => parseKubeletVersion(node.kubeletVersion)?.minor ?? targetMinor),
+    );
     const crosses = (minor: number): boolean => fromMinor < minor && minor <= targetMinor;
     yield* [...removedApis(metrics, crosses), ...removedFeatures(subject, crosses)];
   }

@@ -1,7 +1,13 @@
 import * as resources from '../../kube/resources';
 import { pathOf, type Resource } from '../../kube/resources';
 import { identity, type RawObject } from '../../kube/shapes';
-import { CHART_JOB_LABEL, LEDGER_CONFIG_MAP, PAUSE_CONFIG_MAP, SETTINGS_CONFIG_MAP, SUC_LABEL } from '../../rules/names';
+import {
+  CHART_JOB_LABEL,
+  LEDGER_CONFIG_MAP,
+  PAUSE_CONFIG_MAP,
+  SETTINGS_CONFIG_MAP,
+  SUC_LABEL,
+} from '../../rules/names';
 import { toVettedPlan } from './plan-shape';
 
 export interface Collection<T> {
@@ -13,7 +19,11 @@ export interface Collection<T> {
 
 interface RawBinding extends RawObject {
   readonly roleRef?: { readonly name: string };
-  readonly subjects?: readonly { readonly kind: string; readonly name: string; readonly namespace?: string }[];
+  readonly subjects?: readonly {
+    readonly kind: string;
+    readonly name: string;
+    readonly namespace?: string;
+  }[];
 }
 
 interface RawEvent extends RawObject {
@@ -23,26 +33,55 @@ interface RawEvent extends RawObject {
   readonly lastTimestamp?: string;
 }
 
-const toBinding = (raw: RawBinding) => ({ ...identity(raw), role: raw.roleRef?.name, subjects: raw.subjects ?? [] });
-const toFailure = (raw: RawEvent) => ({ ...identity(raw), plan: raw.involvedObject?.name, message: raw.message ?? '', at: Date.parse(raw.lastTimestamp ?? '') });
+const toBinding = (raw: RawBinding) => ({
+  ...identity(raw),
+  role: raw.roleRef?.name,
+  subjects: raw.subjects ?? [],
+});
+const toFailure = (raw: RawEvent) => ({
+  ...identity(raw),
+  plan: raw.involvedObject?.name,
+  message: raw.message ?? '',
+  at: Date.parse(raw.lastTimestamp ?? ''),
+});
 
-const of = <T>(kind: string, resource: Resource<T>, includes?: Collection<T>['includes']): Collection<T> => ({ kind, resource, includes });
-const named = (kind: string, apiVersion: string, plural: string) => of(kind, { path: pathOf(apiVersion, plural), convert: identity });
-const configMaps = (name: string) => of('ConfigMap', resources.configMap(undefined, name), ({ metadata }) => metadata.name === name);
-const labelled = (key: string) => ({ metadata }: RawObject): boolean => key in (metadata.labels ?? {});
+const of = <T>(
+  kind: string,
+  resource: Resource<T>,
+  includes?: Collection<T>['includes'],
+): Collection<T> => ({ kind, resource, includes });
+const named = (kind: string, apiVersion: string, plural: string) =>
+  of(kind, { path: pathOf(apiVersion, plural), convert: identity });
+const configMaps = (name: string) =>
+  of('ConfigMap', resources.configMap(undefined, name), ({ metadata }) => metadata.name === name);
+const labelled =
+  (key: string) =>
+  ({ metadata }: RawObject): boolean =>
+    key in (metadata.labels ?? {});
 
 /** Everything that the commands read. */
 export const COLLECTIONS = {
-  plans: of('Plan', { ...resources.plans(), convert: toVettedPlan }, ({ apiVersion }) => apiVersion?.startsWith('upgrade.cattle.io/') ?? false),
+  plans: of(
+    'Plan',
+    { ...resources.plans(), convert: toVettedPlan },
+    ({ apiVersion }) => apiVersion?.startsWith('upgrade.cattle.io/') ?? false,
+  ),
   nodes: of('Node', resources.nodes(), ({ apiVersion }) => apiVersion === 'v1'),
   pods: of('Pod', resources.pods()),
   deployments: of('Deployment', resources.controllers('Deployment')),
   statefulSets: of('StatefulSet', resources.controllers('StatefulSet')),
   daemonSets: of('DaemonSet', resources.controllers('DaemonSet')),
   // A Deployment's own are never read, and there are ten of them to each Deployment.
-  replicaSets: of('ReplicaSet', { ...resources.controllers('ReplicaSet'), labelSelector: '!pod-template-hash' }),
+  replicaSets: of('ReplicaSet', {
+    ...resources.controllers('ReplicaSet'),
+    labelSelector: '!pod-template-hash',
+  }),
   disruptionBudgets: of('PodDisruptionBudget', resources.disruptionBudgets()),
-  leases: of('Lease', resources.leases(), ({ metadata }) => metadata.namespace === 'kube-node-lease'),
+  leases: of(
+    'Lease',
+    resources.leases(),
+    ({ metadata }) => metadata.namespace === 'kube-node-lease',
+  ),
   jobs: of('Job', resources.jobs(SUC_LABEL.plan), labelled(SUC_LABEL.plan)),
   chartJobs: of('Job', resources.chartJobs(), labelled(CHART_JOB_LABEL)),
   settings: configMaps(SETTINGS_CONFIG_MAP),
@@ -51,22 +90,60 @@ export const COLLECTIONS = {
   namespaces: named('Namespace', 'v1', 'namespaces'),
   serviceAccounts: named('ServiceAccount', 'v1', 'serviceaccounts'),
   podSecurityPolicies: named('PodSecurityPolicy', 'policy/v1beta1', 'podsecuritypolicies'),
-  bindings: of('ClusterRoleBinding', { path: pathOf('rbac.authorization.k8s.io/v1', 'clusterrolebindings'), convert: toBinding }),
-  resolveFailures: of('Event', { path: pathOf('v1', 'events'), fieldSelector: 'reason=ResolveFailed', convert: toFailure }, (raw: RawEvent) => raw.reason === 'ResolveFailed'),
+  bindings: of('ClusterRoleBinding', {
+    path: pathOf('rbac.authorization.k8s.io/v1', 'clusterrolebindings'),
+    convert: toBinding,
+  }),
+  resolveFailures: of(
+    'Event',
+    { path: pathOf('v1', 'events'), fieldSelector: 'reason=ResolveFailed', convert: toFailure },
+    (raw: RawEvent) => raw.reason === 'ResolveFailed',
+  ),
 };
 
 export type CollectionName = keyof typeof COLLECTIONS;
-export type Collections = { readonly [Name in CollectionName]: (typeof COLLECTIONS)[Name] extends Collection<infer T> ? readonly T[] : never };
+export type Collections = {
+  readonly [Name in CollectionName]: (typeof COLLECTIONS)[Name] extends Collection<infer T>
+    ? readonly T[]
+    : never;
+};
 
-const BESIDE_THE_PLANS: readonly CollectionName[] = ['plans', 'jobs', 'settings', 'ledgers', 'pauses', 'serviceAccounts', 'resolveFailures'];
+const BESIDE_THE_PLANS: readonly CollectionName[] = [
+  'plans',
+  'jobs',
+  'settings',
+  'ledgers',
+  'pauses',
+  'serviceAccounts',
+  'resolveFailures',
+];
 
 /** With `-n`, a login needs to read these kinds only there. */
-export function collectionIn(name: CollectionName, namespace: string | undefined): Collection<unknown> {
+export function collectionIn(
+  name: CollectionName,
+  namespace: string | undefined,
+): Collection<unknown> {
   const { resource, ...rest } = COLLECTIONS[name];
   const narrowed = namespace && BESIDE_THE_PLANS.includes(name);
-  return { ...rest, resource: narrowed ? { ...resource, path: resource.path.replace(/\w+$/, (plural) => `namespaces/${encodeURIComponent(namespace)}/${plural}`) } : resource };
+  return {
+    ...rest,
+    resource: narrowed
+      ? {
+          ...resource,
+          path: resource.path.replace(
+            /\w+$/,
+            (plural) => `namespaces/${encodeURIComponent(namespace)}/${plural}`,
+          ),
+        }
+      : resource,
+  };
 }
 
-export function collect<T>({ kind, resource, includes }: Collection<T>, objects: readonly RawObject[]): T[] {
-  return objects.filter((raw) => raw.kind === kind && (includes?.(raw) ?? true)).map(resource.convert);
+export function collect<T>(
+  { kind, resource, includes }: Collection<T>,
+  objects: readonly RawObject[],
+): T[] {
+  return objects
+    .filter((raw) => raw.kind === kind && (includes?.(raw) ?? true))
+    .map(resource.convert);
 }

@@ -11,7 +11,9 @@ const LOGIN_REUSED_MS = 10_000;
 
 async function givenUp(signal: AbortSignal): Promise<never> {
   await once(signal, 'abort');
-  throw new Error("the kubeconfig's login plugin did not answer; if it asks a question, log in with kubectl first");
+  throw new Error(
+    "the kubeconfig's login plugin did not answer; if it asks a question, log in with kubectl first",
+  );
 }
 
 export async function connect(flags: KubeconfigFlags): Promise<{ api: Api; server: string }> {
@@ -29,14 +31,26 @@ export async function connect(flags: KubeconfigFlags): Promise<{ api: Api; serve
 
   let login = { at: -Infinity, options: Promise.resolve<RequestOptions>({}) };
   const transport: Transport = async ({ method, path, headers, body, signal }) => {
-    if (performance.now() - login.at > LOGIN_REUSED_MS) login = { at: performance.now(), options: logIn() };
+    if (performance.now() - login.at > LOGIN_REUSED_MS)
+      login = { at: performance.now(), options: logIn() };
     const credentials = await Promise.race([login.options, givenUp(signal)]);
-    const options = { ...credentials, method, signal, headers: { ...(credentials.headers as object), ...headers, 'accept-encoding': 'gzip' } };
+    const options = {
+      ...credentials,
+      method,
+      signal,
+      headers: { ...(credentials.headers as object), ...headers, 'accept-encoding': 'gzip' },
+    };
     return new Promise((resolve, reject) => {
       (secure ? secureRequest : plainRequest)(server + path, options, (response) => {
         const zipped = response.headers['content-encoding'] === 'gzip';
-        resolve({ status: response.statusCode ?? 0, date: response.headers.date, body: zipped ? pipeline(response, createGunzip(), () => undefined) : response });
-      }).on('error', reject).end(body);
+        resolve({
+          status: response.statusCode ?? 0,
+          date: response.headers.date,
+          body: zipped ? pipeline(response, createGunzip(), () => undefined) : response,
+        });
+      })
+        .on('error', reject)
+        .end(body);
     });
   };
   return { api: new Api(transport), server };

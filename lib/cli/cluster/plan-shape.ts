@@ -16,14 +16,27 @@ export interface VettedPlan extends Plan {
 }
 
 /** Those that are not checked below, as of SUC v0.20.1. */
-const OTHER_FIELDS = ['secrets', 'exclusive', 'imagePullSecrets', 'jobActiveDeadlineSecs', 'priorityClassName', 'postCompleteLabels'];
+const OTHER_FIELDS = [
+  'secrets',
+  'exclusive',
+  'imagePullSecrets',
+  'jobActiveDeadlineSecs',
+  'priorityClassName',
+  'postCompleteLabels',
+];
 const UNIT_FIX = 'Give a duration with its unit, such as 5m.';
 
 const text = v.string('Put it in quotes.');
-const duration = v.pipe(v.string(UNIT_FIX), v.regex(/^(0|([\d.]+(ns|us|µs|ms|s|m|h))+)$/, UNIT_FIX));
+const duration = v.pipe(
+  v.string(UNIT_FIX),
+  v.regex(/^(0|([\d.]+(ns|us|µs|ms|s|m|h))+)$/, UNIT_FIX),
+);
 const texts = v.array(text);
 const some = <Entries extends v.ObjectEntries>(entries: Entries) => v.partial(v.object(entries));
-const selector = some({ matchLabels: v.record(text, text), matchExpressions: v.array(v.object({ key: text, operator: text, values: v.optional(texts) })) });
+const selector = some({
+  matchLabels: v.record(text, text),
+  matchExpressions: v.array(v.object({ key: text, operator: text, values: v.optional(texts) })),
+});
 const container = some({ image: text, command: texts, args: texts });
 
 const optional = some({
@@ -39,19 +52,27 @@ const optional = some({
   prepare: container,
   postCompleteDelay: duration,
 });
-const spec = v.object({ ...optional.entries, upgrade: v.object({ ...container.entries, image: text }) });
+const spec = v.object({
+  ...optional.entries,
+  upgrade: v.object({ ...container.entries, image: text }),
+});
 const FIELDS = [...Object.keys(spec.entries), ...OTHER_FIELDS];
 
 /** A field that is like none may be a later controller's. */
 function misspelt(given: object): Mistyped[] {
   return Object.entries(given).flatMap(([key, value]: [string, unknown]) => {
     const meant = closest(key, FIELDS);
-    return key !== meant && distance(key, meant) <= 2 ? [{ path: `spec.${key}`, value, fix: `Write ${meant}.` }] : [];
+    return key !== meant && distance(key, meant) <= 2
+      ? [{ path: `spec.${key}`, value, fix: `Write ${meant}.` }]
+      : [];
   });
 }
 
 function fixFor({ input, message, expected }: v.BaseIssue<unknown>): string {
-  return input === undefined ? 'Add it.' : message.startsWith('Invalid') ? `Give a value of type ${expected?.toLowerCase()}.` : message;
+  if (input === undefined) return 'Add it.';
+  return message.startsWith('Invalid')
+    ? `Give a value of type ${expected?.toLowerCase()}.`
+    : message;
 }
 
 export function toVettedPlan(raw: RawObject): VettedPlan {
@@ -62,6 +83,13 @@ export function toVettedPlan(raw: RawObject): VettedPlan {
     ...plan,
     namespace: plan.namespace || 'default',
     spec: Object.fromEntries(Object.entries(plan.spec).filter(([key]) => !faulty.includes(key))),
-    mistyped: [...issues.map((issue) => ({ path: `spec.${v.getDotPath(issue) ?? ''}`, value: issue.input, fix: fixFor(issue) })), ...misspelt(plan.spec)],
+    mistyped: [
+      ...issues.map((issue) => ({
+        path: `spec.${v.getDotPath(issue) ?? ''}`,
+        value: issue.input,
+        fix: fixFor(issue),
+      })),
+      ...misspelt(plan.spec),
+    ],
   };
 }

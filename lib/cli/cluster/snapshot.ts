@@ -4,7 +4,14 @@ import { qualified, type AnyObject } from '../../rules/model';
 import { SETTINGS_KEY } from '../../rules/names';
 import { matches } from '../../rules/selector';
 import { parseSettings, type Precondition } from '../../rules/settings';
-import { collect, collectionIn, COLLECTIONS, type Collection, type CollectionName, type Collections } from './collections';
+import {
+  collect,
+  collectionIn,
+  COLLECTIONS,
+  type Collection,
+  type CollectionName,
+  type Collections,
+} from './collections';
 import { NO_SUCH_KIND, type Source } from './sources';
 
 export interface Snapshot extends Collections {
@@ -17,27 +24,44 @@ export interface Snapshot extends Collections {
 
 const ALL = Object.keys(COLLECTIONS) as CollectionName[];
 
-export async function takeSnapshot(source: Source, wanted: readonly CollectionName[], namespace?: string): Promise<Snapshot> {
+export async function takeSnapshot(
+  source: Source,
+  wanted: readonly CollectionName[],
+  namespace?: string,
+): Promise<Snapshot> {
   const unread = new Map<CollectionName, string>();
-  const results = await Promise.all(ALL.map(async (name) => (wanted.includes(name) ? source.read(collectionIn(name, namespace)) : [])));
-  const collections = Object.fromEntries(ALL.map((name, index) => {
-    const result = results[index] ?? [];
-    if ('unavailable' in result && result !== NO_SUCH_KIND) unread.set(name, result.unavailable);
-    return [name, 'unavailable' in result ? [] : result];
-  })) as unknown as Collections;
+  const results = await Promise.all(
+    ALL.map(async (name) =>
+      wanted.includes(name) ? source.read(collectionIn(name, namespace)) : [],
+    ),
+  );
+  const collections = Object.fromEntries(
+    ALL.map((name, index) => {
+      const result = results[index] ?? [];
+      if ('unavailable' in result && result !== NO_SUCH_KIND) unread.set(name, result.unavailable);
+      return [name, 'unavailable' in result ? [] : result];
+    }),
+  ) as unknown as Collections;
   return { ...collections, now: source.now(), unread, awaited: new Map() };
 }
 
 function awaitedCollection(entry: Precondition): Collection<AnyObject> {
-  const includes = ({ apiVersion, metadata: { name, namespace, labels = {} } }: RawObject): boolean => (
-    apiVersion === entry.apiVersion && (entry.name ?? name) === name && (entry.namespace ?? namespace) === namespace && matches(entry.selector ?? {}, labels)
-  );
+  const includes = ({
+    apiVersion,
+    metadata: { name, namespace, labels = {} },
+  }: RawObject): boolean =>
+    apiVersion === entry.apiVersion &&
+    (entry.name ?? name) === name &&
+    (entry.namespace ?? namespace) === namespace &&
+    matches(entry.selector ?? {}, labels);
   return { kind: entry.kind, resource: anyObjects(entry), includes };
 }
 
 export async function withAwaited(snapshot: Snapshot, source: Source): Promise<Snapshot> {
   const awaited = new Map<string, readonly AnyObject[] | undefined>();
-  for (const entry of snapshot.settings.flatMap(({ data }) => parseSettings(data[SETTINGS_KEY])?.waitFor ?? [])) {
+  for (const entry of snapshot.settings.flatMap(
+    ({ data }) => parseSettings(data[SETTINGS_KEY])?.waitFor ?? [],
+  )) {
     const objects = await source.read(awaitedCollection(entry));
     if (!('unavailable' in objects)) awaited.set(JSON.stringify(entry), objects);
     else if (objects === NO_SUCH_KIND) awaited.set(JSON.stringify(entry), undefined);
@@ -47,11 +71,16 @@ export async function withAwaited(snapshot: Snapshot, source: Source): Promise<S
 
 /** The cluster as it would be with these manifests applied. Workloads in them are not running yet, and are left out. */
 export function withApplied(snapshot: Snapshot, manifests: readonly RawObject[]): Snapshot {
-  const over = <T extends { namespace: string; name: string }>(present: readonly T[], applied: readonly T[]): T[] => (
-    [...new Map([...present, ...applied].map((object) => [qualified(object), object])).values()]
-  );
+  const over = <T extends { namespace: string; name: string }>(
+    present: readonly T[],
+    applied: readonly T[],
+  ): T[] => [
+    ...new Map([...present, ...applied].map((object) => [qualified(object), object])).values(),
+  ];
   const plans = collect(COLLECTIONS.plans, manifests).map((plan) => {
-    const live = snapshot.plans.find((other) => qualified(other) === qualified(plan) && other.spec.channel === plan.spec.channel);
+    const live = snapshot.plans.find(
+      (other) => qualified(other) === qualified(plan) && other.spec.channel === plan.spec.channel,
+    );
     return { ...plan, latestVersion: plan.latestVersion ?? live?.latestVersion };
   });
   const controllers = collect(COLLECTIONS.deployments, manifests).filter(isSuc);
@@ -60,17 +89,29 @@ export function withApplied(snapshot: Snapshot, manifests: readonly RawObject[])
     plans: over(snapshot.plans, plans),
     deployments: over(snapshot.deployments, controllers),
     settings: over(snapshot.settings, collect(COLLECTIONS.settings, manifests)),
-    namespaces: over(snapshot.namespaces, collect(COLLECTIONS.namespaces, manifests).map((namespace) => ({ ...namespace, namespace: '' }))),
-    serviceAccounts: over(snapshot.serviceAccounts, collect(COLLECTIONS.serviceAccounts, manifests)),
+    namespaces: over(
+      snapshot.namespaces,
+      collect(COLLECTIONS.namespaces, manifests).map((namespace) => ({
+        ...namespace,
+        namespace: '',
+      })),
+    ),
+    serviceAccounts: over(
+      snapshot.serviceAccounts,
+      collect(COLLECTIONS.serviceAccounts, manifests),
+    ),
   };
 }
 
-export const isSuc = ({ name, images }: Collections['deployments'][number]): boolean => (
-  name === 'system-upgrade-controller' || images.some((image) => image.includes('system-upgrade-controller'))
-);
+export const isSuc = ({ name, images }: Collections['deployments'][number]): boolean =>
+  name === 'system-upgrade-controller' ||
+  images.some((image) => image.includes('system-upgrade-controller'));
 
 /** One line for each cause, such as "Pod, Job: not permitted". */
 export function describeUnread({ unread }: Snapshot): string[] {
   const causes = [...new Set(unread.values())];
-  return causes.map((cause) => `${[...new Set([...unread].filter(([, why]) => why === cause).map(([name]) => COLLECTIONS[name].kind))].join(', ')}: ${cause}`);
+  return causes.map(
+    (cause) =>
+      `${[...new Set([...unread].filter(([, why]) => why === cause).map(([name]) => COLLECTIONS[name].kind))].join(', ')}: ${cause}`,
+  );
 }

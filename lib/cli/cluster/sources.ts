@@ -29,10 +29,17 @@ export interface SourceFlags extends KubeconfigFlags {
 export function savedSource(objects: readonly RawObject[], absence = 'none in --from'): Source {
   const kinds = new Set(objects.map(({ kind }) => kind));
   // Servers renew their Leases every few seconds, so the latest shows when the file was saved.
-  const renewals = objects.flatMap((raw) => (raw.kind === 'Lease' ? Date.parse((raw as { spec?: { renewTime?: string } }).spec?.renewTime ?? '') || [] : []));
+  const renewals = objects.flatMap((raw) =>
+    raw.kind === 'Lease'
+      ? Date.parse((raw as { spec?: { renewTime?: string } }).spec?.renewTime ?? '') || []
+      : [],
+  );
   const savedAt = renewals.length > 0 ? renewals.reduce((a, b) => Math.max(a, b)) : Date.now();
   return {
-    read: (collection) => Promise.resolve(kinds.has(collection.kind) ? collect(collection, objects) : { unavailable: absence }),
+    read: (collection) =>
+      Promise.resolve(
+        kinds.has(collection.kind) ? collect(collection, objects) : { unavailable: absence },
+      ),
     metrics: () => Promise.resolve({ unavailable: absence }),
     now: () => savedAt,
   };
@@ -41,7 +48,8 @@ export function savedSource(objects: readonly RawObject[], absence = 'none in --
 function following(api: Api): <T>(resource: Resource<T>) => Promise<readonly T[]> {
   const informers = new Map<string, Informer<unknown>>();
   return async <T>(resource: Resource<T>) => {
-    const informer = informers.get(url(resource)) ?? new Informer<unknown>(api, resource, () => undefined);
+    const informer =
+      informers.get(url(resource)) ?? new Informer<unknown>(api, resource, () => undefined);
     informers.set(url(resource), informer);
     while (!informer.synced && informer.error === undefined) await sleep(10);
     if (!informer.synced) throw informer.error;
@@ -51,19 +59,28 @@ function following(api: Api): <T>(resource: Resource<T>) => Promise<readonly T[]
 
 async function liveSource(flags: KubeconfigFlags, follow: boolean): Promise<Source> {
   const { api, server } = await connect(flags);
-  const list = follow ? following(api) : async <T>(resource: Resource<T>) => [...(await api.list(resource)).items.values()].map(({ value }) => value);
+  const list = follow
+    ? following(api)
+    : async <T>(resource: Resource<T>) =>
+        [...(await api.list(resource)).items.values()].map(({ value }) => value);
   const explain = (error: unknown): Unavailable => {
     if (hasStatus(error, 403)) return { unavailable: 'not permitted' };
-    if (hasStatus(error, 401)) throw new LoginRefused(`${server} refused the login, which may have expired; log in again`);
+    if (hasStatus(error, 401))
+      throw new LoginRefused(`${server} refused the login, which may have expired; log in again`);
     throw new CannotRun(`cannot read the cluster at ${server}: ${messageOf(error)}`);
   };
   // Any login may read this, so a wrong address cannot pass for a cluster that has none of our kinds.
   await api.text('/api').catch((error) => {
-    if (explain(error)) throw new CannotRun(`${server} does not accept this login; check the kubeconfig's user`);
+    if (explain(error))
+      throw new CannotRun(`${server} does not accept this login; check the kubeconfig's user`);
   });
   return {
-    read: ({ resource }) => list(resource).catch((error) => (hasStatus(error, 404) ? NO_SUCH_KIND : explain(error))),
-    metrics: () => api.text('/metrics').catch((error) => ({ unavailable: hasStatus(error, 403) ? 'not permitted' : messageOf(error) })),
+    read: ({ resource }) =>
+      list(resource).catch((error) => (hasStatus(error, 404) ? NO_SUCH_KIND : explain(error))),
+    metrics: () =>
+      api.text('/metrics').catch((error) => ({
+        unavailable: hasStatus(error, 403) ? 'not permitted' : messageOf(error),
+      })),
     now: () => api.now(),
   };
 }

@@ -3,15 +3,28 @@ import type { CheckReport, NodeIdentity } from '../checks/report';
 import { isError } from '../finding';
 import { findingBlocks, footnotes, joinBlocks, paragraph, table, type Terminal } from './layout';
 
-export function nodeTable<Row extends NodeIdentity>(nodes: readonly Row[], heading: string, lastCell: (node: Row) => string): string[] {
-  const rows = nodes.map((node) => [node.name, node.role, node.version, node.plans.join(',') || '-', lastCell(node)]);
+export function nodeTable<Row extends NodeIdentity>(
+  nodes: readonly Row[],
+  heading: string,
+  lastCell: (node: Row) => string,
+): string[] {
+  const rows = nodes.map((node) => [
+    node.name,
+    node.role,
+    node.version,
+    node.plans.join(',') || '-',
+    lastCell(node),
+  ]);
   return rows.length > 0 ? table([['NODE', 'ROLE', 'VERSION', 'PLAN', heading], ...rows]) : [];
 }
 
 export function renderCheck(report: CheckReport, terminal: Terminal): string {
   const { green, red } = terminal.color;
   const errors = report.findings.filter(isError).length;
-  const verdict = report.findings.length === 0 ? 'No problems found.' : `${counted(errors, 'error')}, ${counted(report.findings.length - errors, 'warning')}.`;
+  const verdict =
+    report.findings.length === 0
+      ? 'No problems found.'
+      : `${counted(errors, 'error')}, ${counted(report.findings.length - errors, 'warning')}.`;
   return joinBlocks([
     nodeTable(report.nodes, 'OUTCOME', ({ outcome }) => outcome),
     report.schedule.flatMap((line) => paragraph(line, terminal, 0)),

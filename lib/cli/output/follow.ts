@@ -27,10 +27,15 @@ export function logFollower(stream: NodeJS.WriteStream): Follower {
   let shown = new Map<string, string>();
   const show = (lines: Map<string, string>): void => {
     const time = new Date().toISOString().slice(11, 19);
-    for (const [about, line] of lines) if (shown.get(about) !== line) stream.write(`${time} ${line}\n`);
+    for (const [about, line] of lines)
+      if (shown.get(about) !== line) stream.write(`${time} ${line}\n`);
     shown = lines;
   };
-  return { update: (report) => show(plainLines(report)), note: (message) => show(new Map([...shown, ['\n', message]])), end: () => undefined };
+  return {
+    update: (report) => show(plainLines(report)),
+    note: (message) => show(new Map([...shown, ['\n', message]])),
+    end: () => undefined,
+  };
 }
 
 /** With `--wait`, the last report alone, and progress on standard error. Otherwise a line of JSON at each change. */

@@ -24,54 +24,106 @@ const POD_OVERDUE_MS = 60_000;
 const STARTING_MS = 10_000;
 
 /** SUC recreates a Job only when its Plan changes, and an annotation under cattle.io leaves the other Jobs alone. */
-const nudge = ({ namespace, name }: Plan): string => `kubectl -n ${namespace} annotate plan ${name} retry.cattle.io/at="$(date +%s)" --overwrite`;
+const nudge = ({ namespace, name }: Plan): string =>
+  `kubectl -n ${namespace} annotate plan ${name} retry.cattle.io/at="$(date +%s)" --overwrite`;
 
 function podTrouble(plan: Plan, pods: readonly Pod[]): Explanation | undefined {
   const pod = pods.at(-1);
   const failed = pods.filter(({ phase }) => phase === 'Failed');
-  const tooLong = [pod, failed.at(-1)].find((one) => one?.trouble?.message.includes('argument list too long'));
+  const tooLong = [pod, failed.at(-1)].find((one) =>
+    one?.trouble?.message.includes('argument list too long'),
+  );
   if (tooLong) {
     return {
       reason: `its ${tooLong.trouble?.container} container cannot start: argument list too long. A Secret or CA bundle in its environment is over 128 KiB.`,
-      remedy: "Take it out of the Plan's envs and envFrom, and mount it as a file with spec.secrets.",
+      remedy:
+        "Take it out of the Plan's envs and envFrom, and mount it as a file with spec.secrets.",
     };
   }
   if (!pod?.trouble) return undefined;
   const { container, image, reason, message } = pod.trouble;
-  if (cannotPull(pod)) return { reason: `the image ${image} cannot be pulled (${message || reason}).`, remedy: 'Check the version, the registry and the pull secrets.' };
-  if (pod.phase === 'Pending') return { reason: `its Job's pod is Pending: ${message || reason}`, remedy: `For more: kubectl -n ${plan.namespace} describe pod ${pod.name}` };
+  if (cannotPull(pod))
+    return {
+      reason: `the image ${image} cannot be pulled (${message || reason}).`,
+      remedy: 'Check the version, the registry and the pull secrets.',
+    };
+  if (pod.phase === 'Pending')
+    return {
+      reason: `its Job's pod is Pending: ${message || reason}`,
+      remedy: `For more: kubectl -n ${plan.namespace} describe pod ${pod.name}`,
+    };
   if (pod.phase !== 'Failed' || failed.length < FAILURES_THAT_MATTER) return undefined;
-  return { reason: `its Job has failed ${failed.length} times (${message || reason}).`, remedy: `For the error: kubectl -n ${plan.namespace} logs ${pod.name} -c ${container ?? 'upgrade'}` };
+  return {
+    reason: `its Job has failed ${failed.length} times (${message || reason}).`,
+    remedy: `For the error: kubectl -n ${plan.namespace} logs ${pod.name} -c ${container ?? 'upgrade'}`,
+  };
 }
 
-export function jobOf(subject: Subject, plan: Plan, node: Node, jobsOnNode: readonly Job[]): NodeJob {
+export function jobOf(
+  subject: Subject,
+  plan: Plan,
+  node: Node,
+  jobsOnNode: readonly Job[],
+): NodeJob {
   const { namespace, name, latestHash } = plan;
   const isCurrent = ({ labels }: Job | Pod): boolean => labels[planLabel(name)] === latestHash;
   const job = jobsOnNode.find((one) => one.namespace === namespace && isCurrent(one));
-  const ofPlan = subject.view.podsIn(namespace, { matchLabels: { [SUC_LABEL.node]: node.name, [SUC_LABEL.plan]: name } }).toSorted((a, b) => a.createdAt - b.createdAt);
+  const ofPlan = subject.view
+    .podsIn(namespace, { matchLabels: { [SUC_LABEL.node]: node.name, [SUC_LABEL.plan]: name } })
+    .toSorted((a, b) => a.createdAt - b.createdAt);
   const pods = ofPlan.filter(isCurrent);
   const pod = pods.at(-1);
   const found = (trouble?: Explanation): NodeJob => ({ job, pod, trouble });
 
-  const old = ofPlan.find((one) => !isCurrent(one) && !isFinished(one) && one.runningContainer === undefined && !one.terminating)
-    ?? ofPlan.find((one) => !isCurrent(one) && !isFinished(one) && one.runningContainer === 'prepare');
+  const old =
+    ofPlan.find(
+      (one) =>
+        !isCurrent(one) &&
+        !isFinished(one) &&
+        one.runningContainer === undefined &&
+        !one.terminating,
+    ) ??
+    ofPlan.find((one) => !isCurrent(one) && !isFinished(one) && one.runningContainer === 'prepare');
   if (old && !pod?.node) {
     const version = old.labels[SUC_LABEL.version] ?? '';
     const remedy = `Remove it: kubectl -n ${namespace} delete job -l ${SUC_LABEL.plan}=${name},${SUC_LABEL.node}=${node.name},${planLabel(name)}=${old.labels[planLabel(name)]}`;
-    return found({ reason: `the Job for ${asRelease(version)} is still there, and blocks the new one.`, remedy });
+    return found({
+      reason: `the Job for ${asRelease(version)} is still there, and blocks the new one.`,
+      remedy,
+    });
   }
   if (!job) {
-    const starting = plan.conditions.some(({ type, lastUpdateTime = '' }) => type === 'Complete' && subject.snapshot.now - Date.parse(lastUpdateTime) < STARTING_MS);
-    const deleted = !starting && subject.has('jobs') && plan.applying.includes(node.name) && node.labels[planLabel(name)] !== latestHash;
-    return found(deleted ? { reason: 'its Job was deleted, and SUC does not recreate it.', remedy: `To retry: ${nudge(plan)}` } : undefined);
+    const starting = plan.conditions.some(
+      ({ type, lastUpdateTime = '' }) =>
+        type === 'Complete' && subject.snapshot.now - Date.parse(lastUpdateTime) < STARTING_MS,
+    );
+    const deleted =
+      !starting &&
+      subject.has('jobs') &&
+      plan.applying.includes(node.name) &&
+      node.labels[planLabel(name)] !== latestHash;
+    return found(
+      deleted
+        ? {
+            reason: 'its Job was deleted, and SUC does not recreate it.',
+            remedy: `To retry: ${nudge(plan)}`,
+          }
+        : undefined,
+    );
   }
   if (job.complete) return found();
   const inPod = podTrouble(plan, pods);
   if (job.failure) {
-    return found({ reason: `its Job has failed (${job.failure})${inPod ? `: ${inPod.reason}` : '.'}`, remedy: `To retry: kubectl -n ${namespace} delete job ${job.name} && ${nudge(plan)}` });
+    return found({
+      reason: `its Job has failed (${job.failure})${inPod ? `: ${inPod.reason}` : '.'}`,
+      remedy: `To retry: kubectl -n ${namespace} delete job ${job.name} && ${nudge(plan)}`,
+    });
   }
   if (!pod && subject.has('pods') && subject.snapshot.now - job.createdAt > POD_OVERDUE_MS) {
-    return found({ reason: 'its Job has no pod; Pod Security, a quota or a missing service account refuses it.', remedy: `For the error: kubectl -n ${namespace} describe job ${job.name}` });
+    return found({
+      reason: 'its Job has no pod; Pod Security, a quota or a missing service account refuses it.',
+      remedy: `For the error: kubectl -n ${namespace} describe job ${job.name}`,
+    });
   }
   return found(inPod);
 }

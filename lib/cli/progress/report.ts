@@ -36,20 +36,46 @@ export interface StatusReport {
 
 /** Findings that stop a rollout, as opposed to making it unwise. */
 const HALTING: readonly FindingId[] = [
-  'no-plans', 'invalid-selector', 'invalid-version', 'invalid-window', 'unexpanded-variable', 'no-concurrency', 'prepare-waits-for-itself',
-  'prepare-plan-missing', 'plan-rejected', 'windows-in-plan', 'no-controller', 'wrong-namespace', 'channel-unresolved', 'verification-stuck',
+  'no-plans',
+  'invalid-selector',
+  'invalid-version',
+  'invalid-window',
+  'unexpanded-variable',
+  'no-concurrency',
+  'prepare-waits-for-itself',
+  'prepare-plan-missing',
+  'plan-rejected',
+  'windows-in-plan',
+  'no-controller',
+  'wrong-namespace',
+  'channel-unresolved',
+  'verification-stuck',
 ];
 const ALSO_SHOWN: readonly FindingId[] = [
-  'selects-no-node', 'node-in-no-plan', 'different-targets', 'upgrade-image-tag', 'pod-security', 'channel-failing', 'controller-down', 'unexpected-target',
+  'selects-no-node',
+  'node-in-no-plan',
+  'different-targets',
+  'upgrade-image-tag',
+  'pod-security',
+  'channel-failing',
+  'controller-down',
+  'unexpected-target',
 ];
 
 /** SUC retries a failed poll at least this often, so an older Event is about a failure that has ended. */
 const RETRY_CEILING_MS = 20 * 60_000;
-const PROXY_HINT = "The controller does not inherit RKE2's proxy settings or a private CA: set proxy and caBundle (HTTPS_PROXY and NO_PROXY on its Deployment), or pin a version.";
+const PROXY_HINT =
+  "The controller does not inherit RKE2's proxy settings or a private CA: set proxy and caBundle (HTTPS_PROXY and NO_PROXY on its Deployment), or pin a version.";
 
 function* channelFindings({ snapshot, plans }: Subject): Iterable<Finding> {
   const following = plans.filter(({ spec }) => spec.channel && !spec.version);
-  const failureOf = (plan: Plan) => snapshot.resolveFailures.findLast((event) => event.plan === plan.name && event.namespace === plan.namespace && snapshot.now - event.at < RETRY_CEILING_MS);
+  const failureOf = (plan: Plan) =>
+    snapshot.resolveFailures.findLast(
+      (event) =>
+        event.plan === plan.name &&
+        event.namespace === plan.namespace &&
+        snapshot.now - event.at < RETRY_CEILING_MS,
+    );
   const plan = following.find(failureOf);
   const failure = plan && failureOf(plan);
   if (!plan || !failure) return;
@@ -58,18 +84,34 @@ function* channelFindings({ snapshot, plans }: Subject): Iterable<Finding> {
 }
 
 function* controllerFindings({ snapshot }: Subject): Iterable<Finding> {
-  for (const controller of snapshot.deployments.filter((deployment) => isSuc(deployment) && deployment.desired > 0 && deployment.ready === 0)) {
+  for (const controller of snapshot.deployments.filter(
+    (deployment) => isSuc(deployment) && deployment.desired > 0 && deployment.ready === 0,
+  )) {
     const paste = `kubectl -n ${controller.namespace} describe pod -l '${SUC_LABEL.controller},!${SUC_LABEL.plan}'`;
-    yield finding('controller-down', `${qualified(controller)} has no Ready pod, so no Job starts or ends.`, 'If that lasts, see why:', { paste });
+    yield finding(
+      'controller-down',
+      `${qualified(controller)} has no Ready pod, so no Job starts or ends.`,
+      'If that lasts, see why:',
+      { paste },
+    );
   }
 }
 
 /** Without its Job the last Plan never completes, however well the nodes are doing. */
-function* verifierFindings(subject: Subject, jobs: ReadonlyMap<string, readonly Job[]>): Iterable<Finding> {
+function* verifierFindings(
+  subject: Subject,
+  jobs: ReadonlyMap<string, readonly Job[]>,
+): Iterable<Finding> {
   for (const plan of subject.verifiers) {
     for (const node of subject.nodesOf(plan)) {
       const { trouble } = jobOf(subject, plan, node, jobs.get(node.name) ?? []);
-      if (trouble) yield finding('verification-stuck', `${plan.name} cannot finish on ${node.name}: ${trouble.reason}`, trouble.remedy, { nodes: [node], plan });
+      if (trouble)
+        yield finding(
+          'verification-stuck',
+          `${plan.name} cannot finish on ${node.name}: ${trouble.reason}`,
+          trouble.remedy,
+          { nodes: [node], plan },
+        );
     }
   }
 }
@@ -78,29 +120,62 @@ export function buildStatusReport(subject: Subject, expected?: string): StatusRe
   const jobs = indexBy(subject.snapshot.jobs, ({ labels }) => [labels[SUC_LABEL.node] ?? '']);
   const nodes = subject.nodes.map((node): NodeIdentity & NodeState => {
     const [plan] = subject.plansOf(node);
-    const state = plan ? stateOf(subject, node, plan, jobOf(subject, plan, node, jobs.get(node.name) ?? [])) : { state: 'skipped' as const, reason: `${whyLeftOut(node, subject)}.` };
+    const state = plan
+      ? stateOf(subject, node, plan, jobOf(subject, plan, node, jobs.get(node.name) ?? []))
+      : { state: 'skipped' as const, reason: `${whyLeftOut(node, subject)}.` };
     return { ...identify(node, subject), ...state };
   });
   const stages = subject.plans.map((plan) => {
     const own = nodes.filter(({ plans }) => plans[0] === plan.name);
     const target = targetOf(plan);
-    return { plan: plan.name, target: target && asRelease(target), done: own.filter(({ state }) => state === 'done').length, total: own.length };
+    return {
+      plan: plan.name,
+      target: target && asRelease(target),
+      done: own.filter(({ state }) => state === 'done').length,
+      total: own.length,
+    };
   });
-  const stale = expected ? subject.plans.find((plan) => targetOf(plan) !== asTag(expected)) : undefined;
+  const stale = expected
+    ? subject.plans.find((plan) => targetOf(plan) !== asTag(expected))
+    : undefined;
   const findings = [
-    ...checkPlanSpecs(subject), ...checkSelection(subject), ...checkInstallation(subject), ...channelFindings(subject), ...controllerFindings(subject),
+    ...checkPlanSpecs(subject),
+    ...checkSelection(subject),
+    ...checkInstallation(subject),
+    ...channelFindings(subject),
+    ...controllerFindings(subject),
     ...verifierFindings(subject, jobs),
-    ...(stale ? [finding('unexpected-target', `${stale.name} does not have the target ${expected} yet.`, 'Wait for the commit to be applied.')] : []),
+    ...(stale
+      ? [
+          finding(
+            'unexpected-target',
+            `${stale.name} does not have the target ${expected} yet.`,
+            'Wait for the commit to be applied.',
+          ),
+        ]
+      : []),
   ].filter(({ id }) => HALTING.includes(id) || ALSO_SHOWN.includes(id));
 
   const found = (id: FindingId): boolean => findings.some((one) => one.id === id);
   // A Plan that has missed all of its nodes has not finished them.
-  const missed = stages.every(({ total }) => total === 0) || (found('selects-no-node') && found('node-in-no-plan'));
+  const missed =
+    stages.every(({ total }) => total === 0) ||
+    (found('selects-no-node') && found('node-in-no-plan'));
   const halted = missed || nodes.some(({ halts }) => halts) || HALTING.some(found);
   const finished = stages.every(({ done, total }) => done === total);
+  const unlessHalted = finished ? 'done' : 'rolling';
+  const ofPlansInCluster = halted ? 'halted' : unlessHalted;
   // Until the expected target arrives, a halt is the last rollout's, and the new one may be its cure.
-  const state = stale ? 'rolling' : halted ? 'halted' : finished ? 'done' : 'rolling';
+  const state = stale ? 'rolling' : ofPlansInCluster;
   const { rollout } = subject;
   const hold = rollout && state === 'rolling' ? scheduleHold(rollout) : undefined;
-  return { state, hold, stages, nodes, findings, otherPlans: subject.otherPlans.map(qualified), skipped: describeUnread(subject.snapshot) };
+  return {
+    state,
+    hold,
+    stages,
+    nodes,
+    findings,
+    otherPlans: subject.otherPlans.map(qualified),
+    skipped: describeUnread(subject.snapshot),
+  };
 }

@@ -2,18 +2,24 @@
 import { closest, distance } from 'fastest-levenshtein';
 import * as v from 'valibot';
 
-export const isPlainObject = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null && !Array.isArray(value);
+export const isPlainObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 function suggestion(typed: string, known: readonly string[]): string {
   const lower = typed.toLowerCase();
   const nearest = closest(typed, known);
-  const meant = known.find((name) => name.toLowerCase() === lower)
-    ?? (distance(lower, nearest.toLowerCase()) < Math.max(lower.length, nearest.length) / 2 ? nearest : known.find((name) => name.length > 4 && lower.includes(name.toLowerCase())));
+  const meant =
+    known.find((name) => name.toLowerCase() === lower) ??
+    (distance(lower, nearest.toLowerCase()) < Math.max(lower.length, nearest.length) / 2
+      ? nearest
+      : known.find((name) => name.length > 4 && lower.includes(name.toLowerCase())));
   return meant ? `did you mean '${meant}'?` : `use one of ${known.join(', ')}`;
 }
 
 /** An object that reports every unknown key, where `strictObject` stops at the first. */
-export function options<const Entries extends v.ObjectEntries>(entries: Entries): v.GenericSchema<unknown, v.InferOutput<v.ObjectSchema<Entries, undefined>>> {
+export function options<const Entries extends v.ObjectEntries>(
+  entries: Entries,
+): v.GenericSchema<unknown, v.InferOutput<v.ObjectSchema<Entries, undefined>>> {
   const known = Object.keys(entries);
   const expected = `give an object with ${known.length > 8 ? 'the props' : known.join(', ')}`;
   const schema = v.pipe(
@@ -21,8 +27,14 @@ export function options<const Entries extends v.ObjectEntries>(entries: Entries)
     v.rawCheck(({ dataset: { value }, addIssue }) => {
       if (!isPlainObject(value)) return;
       for (const key of Object.keys(value).filter((name) => !known.includes(name))) {
-        const path: [v.ObjectPathItem] = [{ type: 'object', origin: 'key', input: value, key, value: value[key] }];
-        addIssue({ input: value[key], path, message: `there is no such prop; ${suggestion(key, known)}` });
+        const path: [v.ObjectPathItem] = [
+          { type: 'object', origin: 'key', input: value, key, value: value[key] },
+        ];
+        addIssue({
+          input: value[key],
+          path,
+          message: `there is no such prop; ${suggestion(key, known)}`,
+        });
       }
     }),
   );
@@ -31,27 +43,40 @@ export function options<const Entries extends v.ObjectEntries>(entries: Entries)
 }
 
 /** A union that goes by the value's type, so that a fault is reported for the form that was meant. */
-export function either<A extends v.GenericSchema, B extends v.GenericSchema>(isFirst: (input: unknown) => boolean, first: A, second: B): v.GenericSchema<unknown, v.InferOutput<A> | v.InferOutput<B>> {
-  // The JSON Schema generator asks with no input.
-  return v.lazy((input) => (input === undefined ? v.union([first, second]) : isFirst(input) ? first : second));
+export function either<A extends v.GenericSchema, B extends v.GenericSchema>(
+  isFirst: (input: unknown) => boolean,
+  first: A,
+  second: B,
+): v.GenericSchema<unknown, v.InferOutput<A> | v.InferOutput<B>> {
+  return v.lazy((input) => {
+    // The JSON Schema generator asks with no input.
+    if (input === undefined) return v.union([first, second]);
+    return isFirst(input) ? first : second;
+  });
 }
 
 export const flag = v.boolean('use true or false');
 
-export const flagOr = <Schema extends v.GenericSchema>(schema: Schema) => either(isPlainObject, schema, v.boolean('use true, false or an object of options'));
+export const flagOr = <Schema extends v.GenericSchema>(schema: Schema) =>
+  either(isPlainObject, schema, v.boolean('use true, false or an object of options'));
 
 export const list = <Schema extends v.GenericSchema>(item: Schema) => v.array(item, 'give a list');
 
-export const filledList = <Schema extends v.GenericSchema>(item: Schema) => v.pipe(list(item), v.minLength(1, 'give at least one'));
+export const filledList = <Schema extends v.GenericSchema>(item: Schema) =>
+  v.pipe(list(item), v.minLength(1, 'give at least one'));
 
 export const text = (pattern: RegExp, fix: string) => v.pipe(v.string(fix), v.regex(pattern, fix));
 
-export const oneOf = <const Choices extends readonly string[]>(choices: Choices) => v.picklist(choices, ({ input }) => suggestion(String(input), choices));
+export const oneOf = <const Choices extends readonly string[]>(choices: Choices) =>
+  v.picklist(choices, ({ input }) => suggestion(String(input), choices));
 
-export const wholeNumber = (fix: string) => v.pipe(v.number(fix), v.integer(fix), v.minValue(1, fix));
+export const wholeNumber = (fix: string) =>
+  v.pipe(v.number(fix), v.integer(fix), v.minValue(1, fix));
 
 /** A value that `problemOf` finds nothing wrong with. */
-export function vetted<Value>(problemOf: (value: Value) => string | undefined): v.RawCheckAction<Value> {
+export function vetted<Value>(
+  problemOf: (value: Value) => string | undefined,
+): v.RawCheckAction<Value> {
   return v.rawCheck<Value>(({ dataset, addIssue }) => {
     const problem = dataset.typed && !dataset.issues ? problemOf(dataset.value) : undefined;
     if (problem) addIssue({ message: problem });

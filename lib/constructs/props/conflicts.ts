@@ -13,10 +13,13 @@ type Given = Readonly<Record<string, unknown>>;
 const NEEDS_GATE = 'this needs the gate; remove it, or remove gate: false';
 
 function* targetConflicts(given: Given, { channel, proxy }: Checked): Iterable<Conflict> {
-  if (given.version === undefined && given.channel === undefined) yield [['version'], "give version, such as 'v1.34.10+rke2r1', or channel, such as 'v1.34'"];
-  if (given.version !== undefined && given.channel !== undefined) yield [['channel'], 'give version or channel, not both: SUC would ignore the channel'];
+  if (given.version === undefined && given.channel === undefined)
+    yield [['version'], "give version, such as 'v1.34.10+rke2r1', or channel, such as 'v1.34'"];
+  if (given.version !== undefined && given.channel !== undefined)
+    yield [['channel'], 'give version or channel, not both: SUC would ignore the channel'];
   const needed = channel?.startsWith('https:') ? 'httpsProxy' : 'httpProxy';
-  if (channel && proxy && !proxy[needed]) yield [['proxy', needed], `the controller uses only this one for ${channel}; set it`];
+  if (channel && proxy && !proxy[needed])
+    yield [['proxy', needed], `the controller uses only this one for ${channel}; set it`];
 }
 
 function* agentStages({ agents, pools = [] }: Checked): Iterable<[Path, RolloutConfig['agents']]> {
@@ -25,57 +28,101 @@ function* agentStages({ agents, pools = [] }: Checked): Iterable<[Path, RolloutC
 }
 
 function* stageConflicts(checked: Checked): Iterable<Conflict> {
-  for (const [path, stage] of [[['servers'], checked.servers ?? {}] as const, ...agentStages(checked)]) {
+  for (const [path, stage] of [
+    [['servers'], checked.servers ?? {}] as const,
+    ...agentStages(checked),
+  ]) {
     const drain = stage.drain ?? (path[0] === 'pools' && checked.agents?.drain);
-    if (stage.cordon === false && drain) yield [[...path, 'cordon'], 'a drain always cordons; set drain: false, or remove this'];
+    if (stage.cordon === false && drain)
+      yield [[...path, 'cordon'], 'a drain always cordons; set drain: false, or remove this'];
   }
   for (const [path, { concurrency, maxWaiting }] of agentStages(checked)) {
-    if (typeof concurrency === 'number' && maxWaiting !== undefined && maxWaiting < concurrency) yield [[...path, 'maxWaiting'], `use at least the concurrency, ${concurrency}`];
+    if (typeof concurrency === 'number' && maxWaiting !== undefined && maxWaiting < concurrency)
+      yield [[...path, 'maxWaiting'], `use at least the concurrency, ${concurrency}`];
   }
 }
 
 function* nameConflicts({ planNames, pools = [] }: Checked): Iterable<Conflict> {
   const names: [Path, string][] = [
-    ...Object.entries(planNames ?? {}).map(([stage, name]): [Path, string] => [['planNames', stage], name]),
+    ...Object.entries(planNames ?? {}).map(([stage, name]): [Path, string] => [
+      ['planNames', stage],
+      name,
+    ]),
     ...pools.map(({ name }, index): [Path, string] => [['pools', index, 'name'], `${name}-plan`]),
   ];
   const taken = new Set<string>();
   for (const [path, name] of names) {
-    if (taken.has(name)) yield [path, `another stage's Plan is already named ${name}; choose a different name`];
+    if (taken.has(name))
+      yield [path, `another stage's Plan is already named ${name}; choose a different name`];
     taken.add(name);
   }
   const claimed = new Set<string>();
-  for (const [index, { nodeLabel: { key, values } }] of pools.entries()) {
-    if (values.every((value) => claimed.has(`${key}=${value}`))) yield [['pools', index, 'nodeLabel'], 'earlier pools take all of these nodes; give it a value of its own'];
+  for (const [
+    index,
+    {
+      nodeLabel: { key, values },
+    },
+  ] of pools.entries()) {
+    if (values.every((value) => claimed.has(`${key}=${value}`)))
+      yield [
+        ['pools', index, 'nodeLabel'],
+        'earlier pools take all of these nodes; give it a value of its own',
+      ];
     values.forEach((value) => claimed.add(`${key}=${value}`));
   }
 }
 
 function* gateConflicts(given: Given, checked: Checked): Iterable<Conflict> {
   if (given.gate !== false) {
-    if (given.delay !== undefined) yield [['delay'], 'the gate waits for health instead; use gate.settle, or set gate: false'];
+    if (given.delay !== undefined)
+      yield [['delay'], 'the gate waits for health instead; use gate.settle, or set gate: false'];
     return;
   }
   const { pools, blackoutDates, paused, etcdSnapshot, agents, window = [] } = checked;
-  for (const [key, used] of Object.entries({ pools: pools?.length, blackoutDates: blackoutDates?.length, paused, etcdSnapshot })) {
+  for (const [key, used] of Object.entries({
+    pools: pools?.length,
+    blackoutDates: blackoutDates?.length,
+    paused,
+    etcdSnapshot,
+  })) {
     if (used) yield [[key], NEEDS_GATE];
   }
-  if (typeof agents?.concurrency === 'string') yield [['agents', 'concurrency'], 'a percentage needs the gate; use a count, or remove gate: false'];
+  if (typeof agents?.concurrency === 'string')
+    yield [
+      ['agents', 'concurrency'],
+      'a percentage needs the gate; use a count, or remove gate: false',
+    ];
   if (agents?.maxWaiting !== undefined) yield [['agents', 'maxWaiting'], NEEDS_GATE];
-  if (window.length > 1) yield [['window'], 'SUC takes one window; keep one, or remove gate: false'];
+  if (window.length > 1)
+    yield [['window'], 'SUC takes one window; keep one, or remove gate: false'];
   else if (window.some((one) => isOvernight(one) && new Set(one.days).size < DAYS.length)) {
-    yield [['window'], 'SUC would open it in the early hours of those days instead of the next; end it at 24:00, remove days, or remove gate: false'];
+    yield [
+      ['window'],
+      'SUC would open it in the early hours of those days instead of the next; end it at 24:00, remove days, or remove gate: false',
+    ];
   }
 }
 
 function* controllerConflicts(given: Given, { images }: Checked): Iterable<Conflict> {
   if (given.controller !== false) return;
-  const fix = 'this is a setting of the controller, which controller: false leaves as it is; set it there';
+  const fix =
+    'this is a setting of the controller, which controller: false leaves as it is; set it there';
   for (const key of ['proxy', 'caBundle']) if (given[key] !== undefined) yield [[key], fix];
-  for (const key of ['controller', 'kubectl'] as const) if (images?.[key]) yield [['images', key], fix];
+  for (const key of ['controller', 'kubectl'] as const)
+    if (images?.[key]) yield [['images', key], fix];
 }
 
 export function conflicts(given: Given, checked: Checked): Fault[] {
-  const found = [...targetConflicts(given, checked), ...stageConflicts(checked), ...nameConflicts(checked), ...gateConflicts(given, checked), ...controllerConflicts(given, checked)];
-  return found.map(([path, fix]) => ({ path, fix, value: path.reduce<unknown>((parent, key) => (parent as Given | undefined)?.[key], given) }));
+  const found = [
+    ...targetConflicts(given, checked),
+    ...stageConflicts(checked),
+    ...nameConflicts(checked),
+    ...gateConflicts(given, checked),
+    ...controllerConflicts(given, checked),
+  ];
+  return found.map(([path, fix]) => ({
+    path,
+    fix,
+    value: path.reduce<unknown>((parent, key) => (parent as Given | undefined)?.[key], given),
+  }));
 }

@@ -18,13 +18,15 @@ export function schemaFaults(issues: readonly v.BaseIssue<unknown>[] = []): Faul
     value: path.length > 0 ? path.at(-1)?.value : input,
     fix: message,
   }));
-  return [...new Map(faults.map((fault) => [`${fault.path.join('.')} ${fault.fix}`, fault])).values()];
+  return [
+    ...new Map(faults.map((fault) => [`${fault.path.join('.')} ${fault.fix}`, fault])).values(),
+  ];
 }
 
 /** An error ends up in CI logs, so it shows neither a login nor a key. */
 function show(value: unknown): string {
   if (value === undefined) return 'missing';
-  const whole = typeof value === 'string' ? value : JSON.stringify(value) ?? typeof value;
+  const whole = typeof value === 'string' ? value : (JSON.stringify(value) ?? typeof value);
   if (whole.includes('-----BEGIN')) return `${whole.length} characters of PEM`;
   const masked = whole.includes('@sha256:') ? whole : withoutLogin(whole.slice(0, 10_000));
   const short = masked.length > LONGEST_VALUE ? `${masked.slice(0, LONGEST_VALUE)}...` : masked;
@@ -32,8 +34,11 @@ function show(value: unknown): string {
 }
 
 export function describeFault({ path, value, fix }: Fault, typed?: string): string {
-  const name = path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`)).join('').slice(1);
-  const shown = SECRET_KEY.test(name) && value !== undefined ? "'***'" : typed ?? show(value);
+  const name = path
+    .map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`))
+    .join('')
+    .slice(1);
+  const shown = SECRET_KEY.test(name) && value !== undefined ? "'***'" : (typed ?? show(value));
   return `${name || 'props'} is ${shown}: ${fix}`;
 }
 
@@ -42,8 +47,16 @@ export class InvalidPropsError extends Error {
   declare readonly faults: readonly Fault[];
 
   constructor(construct: string, faults: readonly Fault[]) {
-    super([`Invalid props for ${construct}:`, ...faults.map((fault) => `  - ${describeFault(fault)}`)].join('\n'));
+    super(
+      [
+        `Invalid props for ${construct}:`,
+        ...faults.map((fault) => `  - ${describeFault(fault)}`),
+      ].join('\n'),
+    );
     // Not enumerable, or Node.js would print each fault a second time, with its value unmasked.
-    Object.defineProperties(this, { name: { value: 'InvalidPropsError' }, faults: { value: faults } });
+    Object.defineProperties(this, {
+      name: { value: 'InvalidPropsError' },
+      faults: { value: faults },
+    });
   }
 }

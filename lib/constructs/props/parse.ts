@@ -2,14 +2,21 @@ import * as v from 'valibot';
 import { isPlainObject } from './combinators';
 import { conflicts } from './conflicts';
 import { InvalidPropsError, schemaFaults, type Fault } from './faults';
-import { controllerSchema, rolloutSchema, type ControllerConfig, type RolloutConfig } from './schema';
+import {
+  controllerSchema,
+  rolloutSchema,
+  type ControllerConfig,
+  type RolloutConfig,
+} from './schema';
 
 function checkRollout(props: unknown): { config: unknown; faults: Fault[] } {
   const { output, issues } = v.safeParse(rolloutSchema, props);
   const faults = schemaFaults(issues);
   if (!isPlainObject(props)) return { config: output, faults };
   const faulty = new Set(faults.map(({ path }) => path[0]));
-  const checked = Object.fromEntries(Object.entries(output as object).filter(([key]) => !faulty.has(key)));
+  const checked = Object.fromEntries(
+    Object.entries(output as object).filter(([key]) => !faulty.has(key)),
+  );
   return { config: output, faults: [...faults, ...conflicts(props, checked)] };
 }
 

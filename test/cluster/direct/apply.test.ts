@@ -19,43 +19,81 @@ async function applyEveryApp(cluster: Cluster, mode: string, before = async () =
     expect((await cluster.apply(rest, mode)).trim().split('\n')).toHaveLength(rest.length);
     // A field that the CRD does not know would have been pruned or refused.
     for (const plan of rest.filter(({ kind }) => kind === 'Plan')) {
-      expect(JSON.parse(await cluster.run(`kubectl -n system-upgrade get plan ${plan.metadata.name} -o json`)).spec).toEqual(plan.spec);
+      expect(
+        JSON.parse(
+          await cluster.run(`kubectl -n system-upgrade get plan ${plan.metadata.name} -o json`),
+        ).spec,
+      ).toEqual(plan.spec);
     }
   }
 }
 
 describe.each(MODES)('kubectl %s', (mode) => {
-  test('accepts every app under our CRD, and 300 KB of certificates', () => withCluster({}, async (cluster) => {
-    await cluster.apply([ourCrd], mode);
-    await cluster.applyCrds([ourCrd]);
-    await applyEveryApp(cluster, mode);
-    const caBundle = readFileSync(join(ROOT, 'apps/example-ca.pem'), 'utf8').repeat(500);
-    expect(caBundle.length).toBeGreaterThan(300_000);
-    expect(await cluster.apply(synth({ channel: 'stable', caBundle }), mode)).toContain('rke2-upgrade-ca-3');
-  }));
+  test('accepts every app under our CRD, and 300 KB of certificates', () =>
+    withCluster({}, async (cluster) => {
+      await cluster.apply([ourCrd], mode);
+      await cluster.applyCrds([ourCrd]);
+      await applyEveryApp(cluster, mode);
+      const caBundle = readFileSync(join(ROOT, 'apps/example-ca.pem'), 'utf8').repeat(500);
+      expect(caBundle.length).toBeGreaterThan(300_000);
+      expect(await cluster.apply(synth({ channel: 'stable', caBundle }), mode)).toContain(
+        'rke2-upgrade-ca-3',
+      );
+    }));
 
-  withUpstream.each(['its own role', 'cluster-admin'])("accepts every app under upstream's CRD, over an install that is bound to %s", (role) => withCluster({}, async (cluster) => {
-    await cluster.applyCrds(upstream('crd.yaml'));
-    const install = upstream('system-upgrade-controller.yaml');
-    if (role === 'cluster-admin') install.find(({ kind, metadata }) => kind === 'ClusterRoleBinding' && metadata.name === 'system-upgrade').roleRef.name = role;
-    await applyEveryApp(cluster, mode, async () => {
-      await cluster.shell('kubectl -n system-upgrade delete deployment system-upgrade-controller');
-      await cluster.apply(install, mode);
-    });
-    const { spec } = await cluster.client.get('/apis/apps/v1/namespaces/system-upgrade/deployments/system-upgrade-controller');
-    expect(spec.template.spec.serviceAccountName).toBe('rke2-upgrade-controller');
-    expect(await cluster.apply([ourCrd], mode)).toContain('plans.upgrade.cattle.io');
-  }));
+  withUpstream.each(['its own role', 'cluster-admin'])(
+    "accepts every app under upstream's CRD, over an install that is bound to %s",
+    (role) =>
+      withCluster({}, async (cluster) => {
+        await cluster.applyCrds(upstream('crd.yaml'));
+        const install = upstream('system-upgrade-controller.yaml');
+        if (role === 'cluster-admin')
+          install.find(
+            ({ kind, metadata }) =>
+              kind === 'ClusterRoleBinding' && metadata.name === 'system-upgrade',
+          ).roleRef.name = role;
+        await applyEveryApp(cluster, mode, async () => {
+          await cluster.shell(
+            'kubectl -n system-upgrade delete deployment system-upgrade-controller',
+          );
+          await cluster.apply(install, mode);
+        });
+        const { spec } = await cluster.client.get(
+          '/apis/apps/v1/namespaces/system-upgrade/deployments/system-upgrade-controller',
+        );
+        expect(spec.template.spec.serviceAccountName).toBe('rke2-upgrade-controller');
+        expect(await cluster.apply([ourCrd], mode)).toContain('plans.upgrade.cattle.io');
+      }),
+  );
 });
 
-test("the Jobs' token can do what the gate needs and no more", () => withCluster({}, async (cluster) => {
-  await cluster.install({ version: NEW });
-  const can = async (what: string) => (await cluster.shell(`kubectl auth can-i ${what} --as system:serviceaccount:system-upgrade:system-upgrade`)).code === 0;
-  const allowed = ['watch pods -A', 'patch nodes', 'create pods -n system-upgrade', 'update configmaps/rke2-upgrade-ledger -n system-upgrade'];
-  const refused = [
-    'get secrets -n system-upgrade', 'list secrets -A', 'create pods -n default', 'delete pods -n system-upgrade', 'create pods --subresource eviction -n default',
-    'create configmaps -n system-upgrade', 'update configmaps/rke2-upgrade-gate -n system-upgrade', 'patch configmaps/rke2-upgrade-settings -n system-upgrade',
-    'patch plans -n system-upgrade', 'delete nodes',
-  ];
-  for (const what of [...allowed, ...refused]) expect([what, await can(what)]).toEqual([what, allowed.includes(what)]);
-}));
+test("the Jobs' token can do what the gate needs and no more", () =>
+  withCluster({}, async (cluster) => {
+    await cluster.install({ version: NEW });
+    const can = async (what: string) =>
+      (
+        await cluster.shell(
+          `kubectl auth can-i ${what} --as system:serviceaccount:system-upgrade:system-upgrade`,
+        )
+      ).code === 0;
+    const allowed = [
+      'watch pods -A',
+      'patch nodes',
+      'create pods -n system-upgrade',
+      'update configmaps/rke2-upgrade-ledger -n system-upgrade',
+    ];
+    const refused = [
+      'get secrets -n system-upgrade',
+      'list secrets -A',
+      'create pods -n default',
+      'delete pods -n system-upgrade',
+      'create pods --subresource eviction -n default',
+      'create configmaps -n system-upgrade',
+      'update configmaps/rke2-upgrade-gate -n system-upgrade',
+      'patch configmaps/rke2-upgrade-settings -n system-upgrade',
+      'patch plans -n system-upgrade',
+      'delete nodes',
+    ];
+    for (const what of [...allowed, ...refused])
+      expect([what, await can(what)]).toEqual([what, allowed.includes(what)]);
+  }));

@@ -11,13 +11,23 @@ async function listen(server: Server): Promise<number> {
   return (server.address() as AddressInfo).port;
 }
 
-const redirectTo = (version: string): RequestListener => (_, response) => response.writeHead(302, { location: `/releases/tag/${version}` }).end();
+const redirectTo =
+  (version: string): RequestListener =>
+  (_, response) =>
+    response.writeHead(302, { location: `/releases/tag/${version}` }).end();
 
-export const serveChannel = async (answer: RequestListener) => `http://127.0.0.1:${await listen(createHttpServer(answer))}/channels/stable`;
+export const serveChannel = async (answer: RequestListener) =>
+  `http://127.0.0.1:${await listen(createHttpServer(answer))}/channels/stable`;
 
-export const selfSigned = (name: string) => generate([{ name: 'commonName', value: name }], {
-  keyType: 'ec', algorithm: 'sha256', extensions: [{ name: 'basicConstraints', cA: true }, { name: 'subjectAltName', altNames: [{ type: 2, value: name }] }],
-});
+export const selfSigned = (name: string) =>
+  generate([{ name: 'commonName', value: name }], {
+    keyType: 'ec',
+    algorithm: 'sha256',
+    extensions: [
+      { name: 'basicConstraints', cA: true },
+      { name: 'subjectAltName', altNames: [{ type: 2, value: name }] },
+    ],
+  });
 
 /** A channel under a name that only the proxy knows, with a certificate from a private CA. The proxy wants a login. */
 export async function serveChannelBehindProxy(version: string, login: string) {
@@ -26,7 +36,8 @@ export async function serveChannelBehindProxy(version: string, login: string) {
   const tunnels: string[] = [];
   const proxy = createHttpServer().on('connect', (request, socket) => {
     socket.on('error', () => undefined);
-    if (request.headers['proxy-authorization'] !== `Basic ${Buffer.from(login).toString('base64')}`) return socket.end('HTTP/1.1 407 Login\r\n\r\n');
+    if (request.headers['proxy-authorization'] !== `Basic ${Buffer.from(login).toString('base64')}`)
+      return socket.end('HTTP/1.1 407 Login\r\n\r\n');
     tunnels.push(request.url);
     socket.write('HTTP/1.1 200 OK\r\n\r\n');
     socket.pipe(connect(channelPort, '127.0.0.1').on('error', () => undefined)).pipe(socket);

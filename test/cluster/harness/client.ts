@@ -8,23 +8,45 @@ export class Client {
   private readonly agent: Agent;
   private closed = false;
 
-  constructor(readonly port: number, readonly ca: string, private readonly token: string) {
+  constructor(
+    readonly port: number,
+    readonly ca: string,
+    private readonly token: string,
+  ) {
     this.agent = new Agent({ keepAlive: true, ca });
   }
 
   private open(method: string, path: string, body?, token = this.token): Promise<any> {
-    const headers = { authorization: `Bearer ${token}`, 'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json' };
+    const headers = {
+      authorization: `Bearer ${token}`,
+      'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+    };
     return new Promise((resolve, reject) => {
       const payload = body && JSON.stringify(body);
       const length = payload ? { 'content-length': Buffer.byteLength(payload) } : {};
-      request({ host: '127.0.0.1', port: this.port, method, path, headers: { ...headers, ...length }, agent: this.agent }, resolve).on('error', reject).end(payload);
+      request(
+        {
+          host: '127.0.0.1',
+          port: this.port,
+          method,
+          path,
+          headers: { ...headers, ...length },
+          agent: this.agent,
+        },
+        resolve,
+      )
+        .on('error', reject)
+        .end(payload);
     });
   }
 
   async call(method: string, path: string, body?, token?: string): Promise<any> {
     const response = await this.open(method, path, body, token);
     const answer = await text(response);
-    if (response.statusCode >= 300) throw Object.assign(new Error(`${method} ${path}: ${answer}`), { status: response.statusCode });
+    if (response.statusCode >= 300)
+      throw Object.assign(new Error(`${method} ${path}: ${answer}`), {
+        status: response.statusCode,
+      });
     return answer.startsWith('{') ? JSON.parse(answer) : answer;
   }
 
@@ -34,7 +56,10 @@ export class Client {
   delete = (path: string, options?) => this.call('DELETE', path, options);
 
   /** A map by UID that stays current, with a call for each change. */
-  async follow(path: string, onChange: (object, deleted: boolean) => void = () => undefined): Promise<Map<string, any>> {
+  async follow(
+    path: string,
+    onChange: (object, deleted: boolean) => void = () => undefined,
+  ): Promise<Map<string, any>> {
     const objects = new Map<string, any>();
     const apply = (object, deleted: boolean) => {
       if (deleted) objects.delete(object.metadata.uid);
@@ -44,7 +69,9 @@ export class Client {
     const list = async () => {
       const { items, metadata } = await this.get(path);
       const listed = new Set(items.map((item) => item.metadata.uid));
-      [...objects.values()].filter((object) => !listed.has(object.metadata.uid)).forEach((object) => apply(object, true));
+      [...objects.values()]
+        .filter((object) => !listed.has(object.metadata.uid))
+        .forEach((object) => apply(object, true));
       items.forEach((item) => apply(item, false));
       return metadata.resourceVersion;
     };
@@ -59,7 +86,11 @@ export class Client {
     const first = await list();
     void (async () => {
       await watch(first).catch(() => undefined);
-      while (!this.closed) await sleep(100).then(list).then(watch).catch(() => undefined);
+      while (!this.closed)
+        await sleep(100)
+          .then(list)
+          .then(watch)
+          .catch(() => undefined);
     })();
     return objects;
   }

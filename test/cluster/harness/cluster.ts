@@ -38,12 +38,24 @@ export class Cluster {
   constructor(readonly spec: ClusterSpec) {}
 
   async start(): Promise<void> {
-    const { nodes = [], workloads = [], restartMs = 600, suc = false, controllers = true } = this.spec;
+    const {
+      nodes = [],
+      workloads = [],
+      restartMs = 600,
+      suc = false,
+      controllers = true,
+    } = this.spec;
     if (suc) sucProgram();
     Object.assign(this, await startControlPlane(this.folder, this.processes, controllers));
-    this.kubelets = new Kubelets(this.client, this.folder, this.processes, this.observer, { restartMs, runsController: suc });
+    this.kubelets = new Kubelets(this.client, this.folder, this.processes, this.observer, {
+      restartMs,
+      runsController: suc,
+    });
     await this.kubelets.start();
-    this.nodeObjects = await this.client.follow('/api/v1/nodes', (node) => node.spec.unschedulable && this.observer.cordoned.add(node.metadata.name));
+    this.nodeObjects = await this.client.follow(
+      '/api/v1/nodes',
+      (node) => node.spec.unschedulable && this.observer.cordoned.add(node.metadata.name),
+    );
     for (const node of nodes) await this.join(node);
     await this.addWorkloads(workloads);
     this.observer.watching = true;
@@ -67,21 +79,42 @@ export class Cluster {
     await this.apply(workloads.flatMap(workloadManifests), 'create');
     for (const workload of workloads) {
       const replicas = replicasOf(workload) ?? this.nodes().length;
-      await until(`the pods of ${workload.name}`, () => this.observer.servingCount(workload.name) >= (workload.crashes ? 0 : workload.ready ?? replicas));
-      if (workload.mayLose !== undefined) this.observer.expect(workload.name, replicas, workload.mayLose);
+      await until(
+        `the pods of ${workload.name}`,
+        () =>
+          this.observer.servingCount(workload.name) >=
+          (workload.crashes ? 0 : (workload.ready ?? replicas)),
+      );
+      if (workload.mayLose !== undefined)
+        this.observer.expect(workload.name, replicas, workload.mayLose);
     }
     const deployments = workloads.filter(({ kind }) => kind === 'Deployment');
     await until("the Deployments' status", async () => {
       const { items } = await this.client.get('/apis/apps/v1/namespaces/default/deployments');
-      return deployments.every(({ name }) => (items.find(({ metadata }) => metadata.name === name).status.readyReplicas ?? 0) === this.observer.servingCount(name));
+      return deployments.every(
+        ({ name }) =>
+          (items.find(({ metadata }) => metadata.name === name).status.readyReplicas ?? 0) ===
+          this.observer.servingCount(name),
+      );
     });
   }
 
   /** Runs a command line as a user would, with this cluster's kubectl on the PATH. */
   shell(command: string, input = ''): Promise<{ code: number; stdout: string; stderr: string }> {
-    const env = { ...process.env, KUBECONFIG: this.kubeconfig, HOME: this.folder, PATH: `${kubeProgram('')}:${process.env.PATH}` };
+    const env = {
+      ...process.env,
+      KUBECONFIG: this.kubeconfig,
+      HOME: this.folder,
+      PATH: `${kubeProgram('')}:${process.env.PATH}`,
+    };
     return new Promise((resolve) => {
-      const child = execFile('sh', ['-ec', command], { env, maxBuffer: 2 ** 30 }, (error, stdout, stderr) => resolve({ code: error ? Number(error.code) : 0, stdout, stderr }));
+      const child = execFile(
+        'sh',
+        ['-ec', command],
+        { env, maxBuffer: 2 ** 30 },
+        (error, stdout, stderr) =>
+          resolve({ code: error ? Number(error.code) : 0, stdout, stderr }),
+      );
       child.stdin.on('error', () => undefined).end(input);
     });
   }
@@ -93,21 +126,34 @@ export class Cluster {
   }
 
   /** Runs `rke2-rollout` against this cluster. */
-  cli = (args: string, input?: string) => this.shell(`exec '${process.execPath}' '${CLI}' ${args}`, input);
+  cli = (args: string, input?: string) =>
+    this.shell(`exec '${process.execPath}' '${CLI}' ${args}`, input);
 
-  apply(items: any[], verb = 'apply --server-side --force-conflicts --validate=false'): Promise<string> {
-    return this.run(`kubectl ${verb} -f -`, JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
+  apply(
+    items: any[],
+    verb = 'apply --server-side --force-conflicts --validate=false',
+  ): Promise<string> {
+    return this.run(
+      `kubectl ${verb} -f -`,
+      JSON.stringify({ apiVersion: 'v1', kind: 'List', items }),
+    );
   }
 
   async applyCrds(crds: any[]): Promise<void> {
     await this.apply(crds);
-    const established = async ({ metadata }) => (await this.client.get(`/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${metadata.name}`))
-      .status.conditions?.some(({ type, status }) => type === 'Established' && status === 'True');
+    const established = async ({ metadata }) =>
+      (
+        await this.client.get(
+          `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${metadata.name}`,
+        )
+      ).status.conditions?.some(({ type, status }) => type === 'Established' && status === 'True');
     for (const crd of crds) await until(crd.metadata.name, () => established(crd));
   }
 
   async followPlans(): Promise<void> {
-    this.planObjects ??= await until('the Plan API', () => this.client.follow(PLANS).catch(() => undefined));
+    this.planObjects ??= await until('the Plan API', () =>
+      this.client.follow(PLANS).catch(() => undefined),
+    );
   }
 
   /** What a commit of these props would bring about. */
@@ -117,40 +163,71 @@ export class Cluster {
     await this.followPlans();
     await this.apply(rest);
     const expected = rest.filter(({ kind }) => kind === 'Plan');
-    await until('the Plans to show', () => expected.every(({ metadata, spec }) => this.plan(metadata.name) && this.plan(metadata.name).spec.version === spec.version));
+    await until('the Plans to show', () =>
+      expected.every(
+        ({ metadata, spec }) =>
+          this.plan(metadata.name) && this.plan(metadata.name).spec.version === spec.version,
+      ),
+    );
   }
 
   nodes = () => [...this.nodeObjects.values()];
   node = (name: string) => this.nodes().find(({ metadata }) => metadata.name === name);
   plans = () => [...this.planObjects.values()];
   plan = (name: string) => this.plans().find(({ metadata }) => metadata.name === name);
-  versions = () => Object.fromEntries(this.nodes().map((node) => [node.metadata.name, node.status.nodeInfo.kubeletVersion]));
-  cordonedNow = () => this.nodes().filter(({ spec }) => spec.unschedulable).map(({ metadata }) => metadata.name);
+  versions = () =>
+    Object.fromEntries(
+      this.nodes().map((node) => [node.metadata.name, node.status.nodeInfo.kubeletVersion]),
+    );
+  cordonedNow = () =>
+    this.nodes()
+      .filter(({ spec }) => spec.unschedulable)
+      .map(({ metadata }) => metadata.name);
   jobs = async () => (await this.client.get('/apis/batch/v1/namespaces/system-upgrade/jobs')).items;
 
   isComplete(name: string): boolean {
     const { spec, status } = this.plan(name);
     const current = !spec.version || status?.latestVersion === spec.version.replace('+', '-');
-    return current && Boolean(status?.conditions?.some(({ type, status: value }) => type === 'Complete' && value === 'True'));
+    return (
+      current &&
+      Boolean(
+        status?.conditions?.some(
+          ({ type, status: value }) => type === 'Complete' && value === 'True',
+        ),
+      )
+    );
   }
 
-  allComplete = () => this.plans().length > 0 && this.plans().every(({ metadata }) => this.isComplete(metadata.name));
+  allComplete = () =>
+    this.plans().length > 0 && this.plans().every(({ metadata }) => this.isComplete(metadata.name));
 
   /** The first line since `after` that a gate has logged and that matches. */
   gateSays(pattern: RegExp, after = 0) {
-    return this.until(`a gate to say ${pattern}`, () => this.kubelets.logs.find(({ at, container, line }) => at >= after && container === 'prepare' && pattern.test(line)));
+    return this.until(`a gate to say ${pattern}`, () =>
+      this.kubelets.logs.find(
+        ({ at, container, line }) => at >= after && container === 'prepare' && pattern.test(line),
+      ),
+    );
   }
 
   /** On a timeout, the error carries the last words of each pod. */
   until<T>(what: string, check: () => T | Promise<T>, timeoutMs?: number) {
     return until(what, check, timeoutMs).catch((error) => {
-      const last = new Map(this.kubelets.logs.map(({ node, plan, container, line }) => [`${node} ${plan ?? ''} ${container}`, line]));
+      const last = new Map(
+        this.kubelets.logs.map(({ node, plan, container, line }) => [
+          `${node} ${plan ?? ''} ${container}`,
+          line,
+        ]),
+      );
       throw new Error([error.message, ...[...last].map((entry) => entry.join(': '))].join('\n'));
     });
   }
 }
 
-export async function withCluster<T>(spec: ClusterSpec, work: (cluster: Cluster) => Promise<T>): Promise<T> {
+export async function withCluster<T>(
+  spec: ClusterSpec,
+  work: (cluster: Cluster) => Promise<T>,
+): Promise<T> {
   const cluster = new Cluster(spec);
   try {
     await cluster.start();

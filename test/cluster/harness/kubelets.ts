@@ -13,7 +13,8 @@ import { WorkloadRun, type WorkloadHost } from './workload-run';
 export class Kubelets implements MachineEvents, WorkloadHost, ProcessHost {
   readonly machines = new Map<string, Machine>();
   readonly runs = new Map<string, PodRun>();
-  readonly logs: { at: number; node: string; plan?: string; container: string; line: string }[] = [];
+  readonly logs: { at: number; node: string; plan?: string; container: string; line: string }[] =
+    [];
   pods: Map<string, any>;
   apiPort: number;
   hasImage = (image: string) => !image.includes('.99-rke2');
@@ -22,15 +23,24 @@ export class Kubelets implements MachineEvents, WorkloadHost, ProcessHost {
   private heartbeat: NodeJS.Timeout;
 
   constructor(
-    private readonly client: Client, readonly folder: string, readonly processes: Processes, private readonly observer: Observer,
+    private readonly client: Client,
+    readonly folder: string,
+    readonly processes: Processes,
+    private readonly observer: Observer,
     private readonly options: { restartMs: number; runsController: boolean },
   ) {
     this.apiPort = client.port;
   }
 
   async start(): Promise<void> {
-    this.pods = await this.client.follow('/api/v1/pods', (pod, deleted) => void this.sync(pod, deleted).catch(() => undefined));
-    this.heartbeat = setInterval(() => this.machines.forEach((machine) => void machine.renewLease().catch(() => undefined)), 10_000);
+    this.pods = await this.client.follow(
+      '/api/v1/pods',
+      (pod, deleted) => void this.sync(pod, deleted).catch(() => undefined),
+    );
+    this.heartbeat = setInterval(
+      () => this.machines.forEach((machine) => void machine.renewLease().catch(() => undefined)),
+      10_000,
+    );
   }
 
   async join(spec: NodeSpec, version: string): Promise<void> {
@@ -46,7 +56,11 @@ export class Kubelets implements MachineEvents, WorkloadHost, ProcessHost {
     await Promise.all(this.runsOn(machine).map((run) => run.stop()));
     await this.client.delete(`/api/v1/nodes/${name}`);
     // The pod garbage collector would, after 40 s.
-    await Promise.all(this.runsOn(machine).map((run) => this.client.delete(run.path, { gracePeriodSeconds: 0 }).catch(() => undefined)));
+    await Promise.all(
+      this.runsOn(machine).map((run) =>
+        this.client.delete(run.path, { gracePeriodSeconds: 0 }).catch(() => undefined),
+      ),
+    );
   }
 
   stop(): void {
@@ -59,35 +73,60 @@ export class Kubelets implements MachineEvents, WorkloadHost, ProcessHost {
   async breakPods(matches: (pod) => boolean): Promise<void> {
     const before = this.broken;
     this.broken = matches;
-    await Promise.all(this.workloads().filter(({ pod }) => before(pod) !== matches(pod)).map((run) => run.start()));
+    await Promise.all(
+      this.workloads()
+        .filter(({ pod }) => before(pod) !== matches(pod))
+        .map((run) => run.start()),
+    );
   }
 
   workloads(machine?: Machine): WorkloadRun[] {
-    return this.runsOn(machine).filter((run) => run instanceof WorkloadRun && !run.stopped) as WorkloadRun[];
+    return this.runsOn(machine).filter(
+      (run) => run instanceof WorkloadRun && !run.stopped,
+    ) as WorkloadRun[];
   }
 
   /** The running processes of a container name: `prepare` for gates. */
   running(container: string): ProcessRun[] {
-    return this.runsOn().filter((run) => run instanceof ProcessRun && run.container === container) as ProcessRun[];
+    return this.runsOn().filter(
+      (run) => run instanceof ProcessRun && run.container === container,
+    ) as ProcessRun[];
   }
 
   isBroken = (pod) => this.broken(pod);
-  warmUpMs = (pod) => (this.observer.watching ? Number(pod.metadata.annotations?.['test/warm-up-ms'] ?? 0) : 0);
+  warmUpMs = (pod) =>
+    this.observer.watching ? Number(pod.metadata.annotations?.['test/warm-up-ms'] ?? 0) : 0;
   servingChanged = (run: WorkloadRun) => this.observer.podChanged(run.pod, run.serving);
 
   wentDown(machine: Machine, target: string): void {
-    this.observer.nodeWentDown(machine, target, [...this.machines.values()], () => this.workloads(machine).forEach((run) => run.interrupt()));
+    this.observer.nodeWentDown(machine, target, [...this.machines.values()], () =>
+      this.workloads(machine).forEach((run) => run.interrupt()),
+    );
   }
 
   async cameBack(machine: Machine): Promise<void> {
     this.observer.nodeCameBack(machine);
-    await Promise.all(this.workloads(machine).filter(({ pod }) => pod.status.phase !== 'Succeeded').map((run) => run.start()));
+    await Promise.all(
+      this.workloads(machine)
+        .filter(({ pod }) => pod.status.phase !== 'Succeeded')
+        .map((run) => run.start()),
+    );
   }
 
   logged({ pod }: ProcessRun, container: string, line: string): void {
-    const entry = { at: Date.now(), node: pod.spec.nodeName, plan: pod.metadata.labels?.['upgrade.cattle.io/plan'], container, line };
+    const entry = {
+      at: Date.now(),
+      node: pod.spec.nodeName,
+      plan: pod.metadata.labels?.['upgrade.cattle.io/plan'],
+      container,
+      line,
+    };
     this.logs.push(entry);
-    if (this.machines.size > 0) appendFileSync(join(this.folder, 'pods.log'), `${entry.node} ${entry.plan ?? ''} ${container}: ${line}\n`);
+    if (this.machines.size > 0)
+      appendFileSync(
+        join(this.folder, 'pods.log'),
+        `${entry.node} ${entry.plan ?? ''} ${container}: ${line}\n`,
+      );
   }
 
   private runsOn(machine?: Machine): PodRun[] {
@@ -105,9 +144,11 @@ export class Kubelets implements MachineEvents, WorkloadHost, ProcessHost {
     }
     if (!machine || machine.spec.role === 'windows') return;
     const isController = pod.spec.containers[0].image.includes('system-upgrade-controller');
-    const run = known ?? (runsProcesses(pod) && (this.options.runsController || !isController)
-      ? new ProcessRun(pod, machine, this.client, this)
-      : new WorkloadRun(pod, machine, this.client, this));
+    const run =
+      known ??
+      (runsProcesses(pod) && (this.options.runsController || !isController)
+        ? new ProcessRun(pod, machine, this.client, this)
+        : new WorkloadRun(pod, machine, this.client, this));
     const wasDeleting = known?.pod.metadata.deletionTimestamp;
     run.pod = pod;
     this.runs.set(uid, run);
@@ -116,7 +157,11 @@ export class Kubelets implements MachineEvents, WorkloadHost, ProcessHost {
     await machine.whenUp(() => !this.machines.has(machine.spec.name));
     if (!deletionTimestamp) return run.stopped ? undefined : run.start();
     await run.stop();
-    if (!['Succeeded', 'Failed'].includes(run.pod.status.phase)) await this.client.patch(`${run.path}/status`, { metadata: { uid }, status: { phase: 'Failed' } });
+    if (!['Succeeded', 'Failed'].includes(run.pod.status.phase))
+      await this.client.patch(`${run.path}/status`, {
+        metadata: { uid },
+        status: { phase: 'Failed' },
+      });
     await this.client.delete(run.path, { gracePeriodSeconds: 0, preconditions: { uid } });
   }
 }

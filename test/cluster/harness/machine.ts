@@ -20,20 +20,35 @@ export class Machine {
   /** The version of the binary on disk. */
   installed: string;
 
-  constructor(readonly spec: NodeSpec, public version: string, private readonly client: Client, private readonly restartMs: number, private readonly events: MachineEvents) {
+  constructor(
+    readonly spec: NodeSpec,
+    public version: string,
+    private readonly client: Client,
+    private readonly restartMs: number,
+    private readonly events: MachineEvents,
+  ) {
     this.installed = version;
   }
 
   async register(): Promise<void> {
     const node = await this.client.post('/api/v1/nodes', nodeManifest(this.spec, this.version));
-    await this.client.post(LEASES, { metadata: { name: this.spec.name }, spec: { leaseDurationSeconds: 40 } });
+    await this.client.post(LEASES, {
+      metadata: { name: this.spec.name },
+      spec: { leaseDurationSeconds: 40 },
+    });
     await this.renewLease();
-    for (const component of componentsOf(this.spec)) await this.client.post('/api/v1/namespaces/kube-system/pods', staticPodManifest(node, component));
+    for (const component of componentsOf(this.spec))
+      await this.client.post(
+        '/api/v1/namespaces/kube-system/pods',
+        staticPodManifest(node, component),
+      );
   }
 
   async renewLease(): Promise<void> {
     if (!this.up) return;
-    await this.client.patch(`${LEASES}/${this.spec.name}`, { spec: { renewTime: new Date().toISOString().replace('Z', '000Z') } });
+    await this.client.patch(`${LEASES}/${this.spec.name}`, {
+      spec: { renewTime: new Date().toISOString().replace('Z', '000Z') },
+    });
   }
 
   whenUp(cancelled: () => boolean): Promise<unknown> {
@@ -49,12 +64,16 @@ export class Machine {
     if (restart === 'never-returns') {
       // The worst case: the Job is reported complete, and only then does the node go.
       this.events.wentDown(this, target);
-      void sleep(300).then(() => this.goSilent()).catch(() => undefined);
+      void sleep(300)
+        .then(() => this.goSilent())
+        .catch(() => undefined);
       return 0;
     }
     this.up = false;
     this.events.wentDown(this, target);
-    void sleep(this.restartMs).then(() => this.boot()).catch(() => undefined);
+    void sleep(this.restartMs)
+      .then(() => this.boot())
+      .catch(() => undefined);
     return restart === 'first-pod-fails' ? 255 : 0;
   }
 
@@ -73,6 +92,8 @@ export class Machine {
   }
 
   private report(ready: string) {
-    return this.client.patch(`/api/v1/nodes/${this.spec.name}/status`, { status: nodeStatus(this.version, ready) });
+    return this.client.patch(`/api/v1/nodes/${this.spec.name}/status`, {
+      status: nodeStatus(this.version, ready),
+    });
   }
 }

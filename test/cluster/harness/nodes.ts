@@ -8,9 +8,14 @@ export interface NodeSpec {
   restart?: 'returns' | 'never-returns' | 'stays-old' | 'first-pod-fails';
 }
 
-const several = (role: NodeSpec['role'], prefix: string) => (count: number, extra: Partial<NodeSpec> = {}): NodeSpec[] => (
-  Array.from({ length: count }, (_, index) => ({ name: `${prefix}-${index + 1}`, role, ...extra }))
-);
+const several =
+  (role: NodeSpec['role'], prefix: string) =>
+  (count: number, extra: Partial<NodeSpec> = {}): NodeSpec[] =>
+    Array.from({ length: count }, (_, index) => ({
+      name: `${prefix}-${index + 1}`,
+      role,
+      ...extra,
+    }));
 
 export const servers = several('server', 'server');
 export const etcdOnly = several('etcd', 'etcd');
@@ -21,7 +26,10 @@ export const names = (nodes: NodeSpec[]) => nodes.map(({ name }) => name);
 
 export const hasEtcd = ({ role }: NodeSpec) => role === 'server' || role === 'etcd';
 export const hasApiServer = ({ role }: NodeSpec) => role === 'server' || role === 'control-plane';
-export const componentsOf = (spec: NodeSpec) => [...(hasEtcd(spec) ? ['etcd'] : []), ...(hasApiServer(spec) ? ['kube-apiserver'] : [])];
+export const componentsOf = (spec: NodeSpec) => [
+  ...(hasEtcd(spec) ? ['etcd'] : []),
+  ...(hasApiServer(spec) ? ['kube-apiserver'] : []),
+];
 
 /** A Node with the labels that RKE2 gives it. */
 export function nodeManifest(spec: NodeSpec, version: string) {
@@ -33,13 +41,24 @@ export function nodeManifest(spec: NodeSpec, version: string) {
     ...spec.labels,
   };
   const capacity = { cpu: '16', memory: '64Gi', pods: '110' };
-  const status = { capacity, allocatable: capacity, ...nodeStatus(spec.role === 'windows' ? version.split('+')[0] : version, 'True') };
-  return { apiVersion: 'v1', kind: 'Node', metadata: { name: spec.name, labels }, spec: { taints: spec.taints }, status };
+  const status = {
+    capacity,
+    allocatable: capacity,
+    ...nodeStatus(spec.role === 'windows' ? version.split('+')[0] : version, 'True'),
+  };
+  return {
+    apiVersion: 'v1',
+    kind: 'Node',
+    metadata: { name: spec.name, labels },
+    spec: { taints: spec.taints },
+    status,
+  };
 }
 
-export const nodeStatus = (kubeletVersion: string, ready: string) => (
-  { nodeInfo: { kubeletVersion }, conditions: [{ type: 'Ready', status: ready, lastTransitionTime: new Date().toISOString() }] }
-);
+export const nodeStatus = (kubeletVersion: string, ready: string) => ({
+  nodeInfo: { kubeletVersion },
+  conditions: [{ type: 'Ready', status: ready, lastTransitionTime: new Date().toISOString() }],
+});
 
 export function staticPodManifest(node, component: string) {
   const { name, uid } = node.metadata;
@@ -53,6 +72,10 @@ export function staticPodManifest(node, component: string) {
       annotations: { 'kubernetes.io/config.mirror': component },
       ownerReferences: [{ apiVersion: 'v1', kind: 'Node', name, uid, controller: true }],
     },
-    spec: { nodeName: name, tolerations: [{ operator: 'Exists' }], containers: [{ name: component, image: component }] },
+    spec: {
+      nodeName: name,
+      tolerations: [{ operator: 'Exists' }],
+      containers: [{ name: component, image: component }],
+    },
   };
 }

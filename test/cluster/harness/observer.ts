@@ -1,7 +1,11 @@
 import type { Machine } from './machine';
 import { hasApiServer, hasEtcd } from './nodes';
 
-const numbers = (version: string) => version.match(/\d+/g).map((part) => part.padStart(4, '0')).join('.');
+const numbers = (version: string) =>
+  version
+    .match(/\d+/g)
+    .map((part) => part.padStart(4, '0'))
+    .join('.');
 
 /** Judges a rollout by what truly serves on the simulated machines, not by anything that the gate reads or computes. */
 export class Observer {
@@ -53,17 +57,26 @@ export class Observer {
     if (!budget || !this.watching) return;
     const down = budget.replicas - serving.size;
     this.mostDown[app] = Math.max(this.mostDown[app] ?? 0, down);
-    if (down > budget.mayLose) this.breaches.push(`${app} had ${down} of ${budget.replicas} down when ${this.cause ?? `${pod.metadata.name} on ${pod.spec.nodeName} stopped`}`);
+    if (down > budget.mayLose)
+      this.breaches.push(
+        `${app} had ${down} of ${budget.replicas} down when ${this.cause ?? `${pod.metadata.name} on ${pod.spec.nodeName} stopped`}`,
+      );
   }
 
   nodeWentDown(machine: Machine, target: string, all: Machine[], interruptPods: () => void): void {
     const { name } = machine.spec;
     this.restarts.push({ node: name, target, at: Date.now() });
     const isServer = ({ spec }: Machine) => hasEtcd(spec) || hasApiServer(spec);
-    const otherServerDown = all.find((other) => other !== machine && isServer(other) && (this.down.has(other) || !other.up));
-    if (isServer(machine) && otherServerDown) this.breaches.push(`${name} restarted while ${otherServerDown.spec.name} was down`);
-    const olderServer = all.find((other) => hasApiServer(other.spec) && numbers(other.version) < numbers(target));
-    if (!isServer(machine) && olderServer) this.breaches.push(`${name} went ahead of ${olderServer.spec.name}`);
+    const otherServerDown = all.find(
+      (other) => other !== machine && isServer(other) && (this.down.has(other) || !other.up),
+    );
+    if (isServer(machine) && otherServerDown)
+      this.breaches.push(`${name} restarted while ${otherServerDown.spec.name} was down`);
+    const olderServer = all.find(
+      (other) => hasApiServer(other.spec) && numbers(other.version) < numbers(target),
+    );
+    if (!isServer(machine) && olderServer)
+      this.breaches.push(`${name} went ahead of ${olderServer.spec.name}`);
     if (numbers(target) < numbers(machine.version)) this.breaches.push(`${name} was downgraded`);
     this.down.add(machine);
     this.mostNodesDown = Math.max(this.mostNodesDown, this.down.size);

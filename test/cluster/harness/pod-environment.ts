@@ -8,37 +8,72 @@ const write = (folder: string, files: Record<string, string>) => {
 };
 
 /** Kubernetes' own `$(NAME)` expansion. */
-export const expand = (text: string, env) => text.replace(/\$\$|\$\(([^)]*)\)/g, (whole, name) => (whole === '$$' ? '$' : env[name] ?? whole));
+export const expand = (text: string, env) =>
+  text.replace(/\$\$|\$\(([^)]*)\)/g, (whole, name) =>
+    whole === '$$' ? '$' : (env[name] ?? whole),
+  );
 
 export async function issueToken(client: Client, pod): Promise<string> {
   const { namespace, name, uid } = pod.metadata;
   const request = { spec: { boundObjectRef: { apiVersion: 'v1', kind: 'Pod', name, uid } } };
-  return (await client.post(`/api/v1/namespaces/${namespace}/serviceaccounts/${pod.spec.serviceAccountName}/token`, request)).status.token;
+  return (
+    await client.post(
+      `/api/v1/namespaces/${namespace}/serviceaccounts/${pod.spec.serviceAccountName}/token`,
+      request,
+    )
+  ).status.token;
 }
 
 /** Fills the folder that the container will see as /run: its token, and its ConfigMap volumes. */
 export async function writeRunFolder(client: Client, pod, container, run: string): Promise<string> {
   const { namespace } = pod.metadata;
   const token = await issueToken(client, pod);
-  write(join(run, 'secrets/kubernetes.io/serviceaccount'), { token, namespace, 'ca.crt': client.ca });
+  write(join(run, 'secrets/kubernetes.io/serviceaccount'), {
+    token,
+    namespace,
+    'ca.crt': client.ca,
+  });
   for (const { name, mountPath } of container.volumeMounts ?? []) {
-    for (const { configMap } of pod.spec.volumes.find((volume) => volume.name === name).projected?.sources ?? []) {
-      if (mountPath.startsWith('/run/')) write(join(run, mountPath.slice(5)), (await client.get(`/api/v1/namespaces/${namespace}/configmaps/${configMap.name}`)).data);
+    for (const { configMap } of pod.spec.volumes.find((volume) => volume.name === name).projected
+      ?.sources ?? []) {
+      if (mountPath.startsWith('/run/'))
+        write(
+          join(run, mountPath.slice(5)),
+          (await client.get(`/api/v1/namespaces/${namespace}/configmaps/${configMap.name}`)).data,
+        );
     }
   }
   return token;
 }
 
-export async function resolveEnv(client: Client, pod, container, apiPort: number): Promise<Record<string, string>> {
-  const data = async (plural: string, name: string) => (await client.get(`/api/v1/namespaces/${pod.metadata.namespace}/${plural}/${name}`)).data;
+export async function resolveEnv(
+  client: Client,
+  pod,
+  container,
+  apiPort: number,
+): Promise<Record<string, string>> {
+  const data = async (plural: string, name: string) =>
+    (await client.get(`/api/v1/namespaces/${pod.metadata.namespace}/${plural}/${name}`)).data;
   const env = { KUBERNETES_SERVICE_HOST: '127.0.0.1', KUBERNETES_SERVICE_PORT: String(apiPort) };
-  for (const { configMapRef } of container.envFrom ?? []) Object.assign(env, await data('configmaps', configMapRef.name));
-  for (const { name, value = '', valueFrom: { fieldRef, configMapKeyRef, secretKeyRef } = {} as any } of container.env ?? []) {
+  for (const { configMapRef } of container.envFrom ?? [])
+    Object.assign(env, await data('configmaps', configMapRef.name));
+  for (const {
+    name,
+    value = '',
+    valueFrom: { fieldRef, configMapKeyRef, secretKeyRef } = {} as any,
+  } of container.env ?? []) {
     if (fieldRef) {
       const label = /labels\['(.*)'\]/.exec(fieldRef.fieldPath)?.[1];
-      env[name] = label ? pod.metadata.labels[label] : fieldRef.fieldPath.split('.').reduce((parent, key) => parent[key], pod);
-    } else if (configMapKeyRef) env[name] = (await data('configmaps', configMapKeyRef.name))[configMapKeyRef.key];
-    else if (secretKeyRef) env[name] = Buffer.from((await data('secrets', secretKeyRef.name))[secretKeyRef.key], 'base64').toString();
+      env[name] = label
+        ? pod.metadata.labels[label]
+        : fieldRef.fieldPath.split('.').reduce((parent, key) => parent[key], pod);
+    } else if (configMapKeyRef)
+      env[name] = (await data('configmaps', configMapKeyRef.name))[configMapKeyRef.key];
+    else if (secretKeyRef)
+      env[name] = Buffer.from(
+        (await data('secrets', secretKeyRef.name))[secretKeyRef.key],
+        'base64',
+      ).toString();
     else env[name] = expand(value, env);
   }
   return env;

@@ -6,7 +6,11 @@ export abstract class PodRun {
   stopped = false;
   private reports: Promise<unknown> = Promise.resolve();
 
-  constructor(public pod, readonly machine: Machine, protected readonly client: Client) {}
+  constructor(
+    public pod,
+    readonly machine: Machine,
+    protected readonly client: Client,
+  ) {}
 
   get path(): string {
     return `/api/v1/namespaces/${this.pod.metadata.namespace}/pods/${this.pod.metadata.name}`;
@@ -19,7 +23,12 @@ export abstract class PodRun {
   protected report(status): Promise<unknown> {
     this.reports = this.reports
       .then(() => this.machine.whenUp(() => this.stopped))
-      .then(() => this.client.patch(`${this.path}/status`, { metadata: { uid: this.pod.metadata.uid }, status }))
+      .then(() =>
+        this.client.patch(`${this.path}/status`, {
+          metadata: { uid: this.pod.metadata.uid },
+          status,
+        }),
+      )
       .catch(() => undefined);
     return this.reports;
   }

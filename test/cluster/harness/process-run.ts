@@ -18,7 +18,8 @@ export interface ProcessHost {
   logged(run: ProcessRun, container: string, line: string): void;
 }
 
-export const runsProcesses = (pod) => /system-upgrade-controller|rke2-upgrade|node:/.test(pod.spec.containers[0].image);
+export const runsProcesses = (pod) =>
+  /system-upgrade-controller|rke2-upgrade|node:/.test(pod.spec.containers[0].image);
 export const hostRootOf = (folder: string, node: string) => join(folder, 'hosts', node);
 
 /** A pod of ours or SUC's. Its containers are real processes, each with a private /run that holds the pod's own token. */
@@ -28,7 +29,12 @@ export class ProcessRun extends PodRun {
   token?: string;
   private readonly states = new Map<string, object>();
 
-  constructor(pod, machine: Machine, client: Client, private readonly host: ProcessHost) {
+  constructor(
+    pod,
+    machine: Machine,
+    client: Client,
+    private readonly host: ProcessHost,
+  ) {
     super(pod, machine, client);
   }
 
@@ -41,19 +47,35 @@ export class ProcessRun extends PodRun {
     for (const container of [...initContainers, ...containers]) {
       await this.machine.whenUp(() => this.stopped);
       while (!this.stopped && !this.host.hasImage(container.image)) {
-        await this.reportState(container, { waiting: { reason: 'ImagePullBackOff', message: `Back-off pulling image "${container.image}"` } }, 'Pending');
+        await this.reportState(
+          container,
+          {
+            waiting: {
+              reason: 'ImagePullBackOff',
+              message: `Back-off pulling image "${container.image}"`,
+            },
+          },
+          'Pending',
+        );
         await sleep(1000);
       }
       let exitCode: number;
       do {
         if (this.stopped) return;
-        exitCode = await this.runContainer(container, containers.includes(container)).catch((error) => {
-          this.host.logged(this, container.name, `could not start: ${error.message}`);
-          return 128;
-        });
+        exitCode = await this.runContainer(container, containers.includes(container)).catch(
+          (error) => {
+            this.host.logged(this, container.name, `could not start: ${error.message}`);
+            return 128;
+          },
+        );
       } while (restartPolicy === 'Always' && (await sleep(500, true)));
       const terminated = { terminated: { exitCode, reason: exitCode ? 'Error' : 'Completed' } };
-      if (exitCode || containers.includes(container)) return void (await this.reportState(container, terminated, exitCode ? 'Failed' : 'Succeeded'));
+      if (exitCode || containers.includes(container))
+        return void (await this.reportState(
+          container,
+          terminated,
+          exitCode ? 'Failed' : 'Succeeded',
+        ));
       this.states.set(container.name, terminated);
     }
   }
@@ -64,28 +86,66 @@ export class ProcessRun extends PodRun {
 
   private reportState(current, state, phase: string) {
     this.states.set(current.name, state);
-    const statuses = (containers = []) => containers.map(({ name, image }) => (
-      { name, image, imageID: image, ready: false, restartCount: 0, state: this.states.get(name) ?? { waiting: { reason: 'PodInitializing' } } }
-    ));
-    const conditions = [{ type: 'Ready', status: phase === 'Running' ? 'True' : 'False', lastTransitionTime: new Date().toISOString() }];
-    return this.report({ phase, conditions, initContainerStatuses: statuses(this.pod.spec.initContainers), containerStatuses: statuses(this.pod.spec.containers) });
+    const statuses = (containers = []) =>
+      containers.map(({ name, image }) => ({
+        name,
+        image,
+        imageID: image,
+        ready: false,
+        restartCount: 0,
+        state: this.states.get(name) ?? { waiting: { reason: 'PodInitializing' } },
+      }));
+    const conditions = [
+      {
+        type: 'Ready',
+        status: phase === 'Running' ? 'True' : 'False',
+        lastTransitionTime: new Date().toISOString(),
+      },
+    ];
+    return this.report({
+      phase,
+      conditions,
+      initContainerStatuses: statuses(this.pod.spec.initContainers),
+      containerStatuses: statuses(this.pod.spec.containers),
+    });
   }
 
   private async runContainer(container, isMain: boolean): Promise<number> {
     const { image, command = [], args = [] } = container;
     if (command[0] === 'true') return 0;
-    if (image.includes('rke2-upgrade') && command.length === 0) return this.actOut(args.length > 0 ? args : ['upgrade'], container);
+    if (image.includes('rke2-upgrade') && command.length === 0)
+      return this.actOut(args.length > 0 ? args : ['upgrade'], container);
 
-    const env = { ...(await resolveEnv(this.client, this.pod, container, this.host.apiPort)), ...this.host.extraEnv(this) };
+    const env = {
+      ...(await resolveEnv(this.client, this.pod, container, this.host.apiPort)),
+      ...this.host.extraEnv(this),
+    };
     this.token = await writeRunFolder(this.client, this.pod, container, this.runFolder);
     const argv = [...command, ...args].map((word) => expand(word, env));
-    void this.reportState(container, { running: { startedAt: new Date().toISOString() } }, isMain ? 'Running' : 'Pending');
+    void this.reportState(
+      container,
+      { running: { startedAt: new Date().toISOString() } },
+      isMain ? 'Running' : 'Pending',
+    );
 
-    if (image.includes('system-upgrade-controller')) return (await this.spawn(container, [sucProgram(), ...argv], env)).exitCode;
-    if (image.includes('kubectl')) return (await this.spawn(container, [kubeProgram('kubectl'), ...argv], env)).exitCode;
-    if (argv[0] === 'node') return (await this.spawn(container, [process.env.GATE_NODE ?? process.execPath, ...argv.slice(1)], env)).exitCode;
+    if (image.includes('system-upgrade-controller'))
+      return (await this.spawn(container, [sucProgram(), ...argv], env)).exitCode;
+    if (image.includes('kubectl'))
+      return (await this.spawn(container, [kubeProgram('kubectl'), ...argv], env)).exitCode;
+    if (argv[0] === 'node')
+      return (
+        await this.spawn(
+          container,
+          [process.env.GATE_NODE ?? process.execPath, ...argv.slice(1)],
+          env,
+        )
+      ).exitCode;
 
-    const script = withStandIns(argv.pop(), this.runFolder, hostRootOf(this.host.folder, this.machine.spec.name));
+    const script = withStandIns(
+      argv.pop(),
+      this.runFolder,
+      hostRootOf(this.host.folder, this.machine.spec.name),
+    );
     const { exitCode, output } = await this.spawn(container, [...argv, script], env);
     let result = exitCode;
     for (const call of entrypointCalls(output)) result ||= await this.actOut(call, container);
@@ -97,21 +157,46 @@ export class ProcessRun extends PodRun {
     if (this.stopped) return 143;
     if (step === 'upgrade') return this.machine.upgrade(version);
     this.token ??= await writeRunFolder(this.client, this.pod, container, this.runFolder);
-    await stockPrepare(this.client, this.token, this.pod.metadata.namespace, plan, version, () => this.stopped);
+    await stockPrepare(
+      this.client,
+      this.token,
+      this.pod.metadata.namespace,
+      plan,
+      version,
+      () => this.stopped,
+    );
     return 0;
   }
 
-  private async spawn(container, argv: string[], env): Promise<{ exitCode: number; output: string }> {
+  private async spawn(
+    container,
+    argv: string[],
+    env,
+  ): Promise<{ exitCode: number; output: string }> {
     if (this.stopped) return { exitCode: 143, output: '' };
     const PATH = [this.runFolder, dirname(kubeProgram('kubectl')), '/usr/bin', '/bin'].join(':');
-    const privateRun = ['--user', '--map-root-user', '--mount', 'sh', '-c', 'mount -n --bind "$0" /run && exec "$@"', this.runFolder];
-    const child = this.host.processes.start('unshare', [...privateRun, ...argv], { env: { ...env, PATH, HOME: this.host.folder }, stdio: ['ignore', 'pipe', 'pipe'] });
+    const privateRun = [
+      '--user',
+      '--map-root-user',
+      '--mount',
+      'sh',
+      '-c',
+      'mount -n --bind "$0" /run && exec "$@"',
+      this.runFolder,
+    ];
+    const child = this.host.processes.start('unshare', [...privateRun, ...argv], {
+      env: { ...env, PATH, HOME: this.host.folder },
+      stdio: ['ignore', 'pipe', 'pipe'],
+    });
     [this.child, this.container] = [child, container.name];
     let output = '';
     for (const stream of [child.stdout, child.stderr]) {
       stream.setEncoding('utf8').on('data', (chunk: string) => {
         output += chunk;
-        chunk.split('\n').filter(Boolean).forEach((line) => this.host.logged(this, container.name, line));
+        chunk
+          .split('\n')
+          .filter(Boolean)
+          .forEach((line) => this.host.logged(this, container.name, line));
       });
     }
     const [exitCode] = await once(child, 'close');

@@ -10,17 +10,27 @@ export { sleep };
 
 export function kubeProgram(name: string): string {
   const path = join(process.env.KUBE_BIN ?? join(ROOT, '.cache/kubernetes-1.34.3/bin'), name);
-  if (!existsSync(path)) throw new Error(`${path} is missing. Run test/cluster/install.sh, or set KUBE_BIN to a folder that has it.`);
+  if (!existsSync(path))
+    throw new Error(
+      `${path} is missing. Run test/cluster/install.sh, or set KUBE_BIN to a folder that has it.`,
+    );
   return path;
 }
 
 export function programFrom(variable: string, what: string): string {
   const path = process.env[variable];
-  if (!path || !existsSync(path)) throw new Error(`Set ${variable} to ${what}. It is ${path ? `'${path}', which does not exist` : 'not set'}.`);
+  if (!path || !existsSync(path))
+    throw new Error(
+      `Set ${variable} to ${what}. It is ${path ? `'${path}', which does not exist` : 'not set'}.`,
+    );
   return path;
 }
 
-export const sucProgram = () => programFrom('SUC_BIN', "the system-upgrade-controller v0.20.1 binary, from the project's release page");
+export const sucProgram = () =>
+  programFrom(
+    'SUC_BIN',
+    "the system-upgrade-controller v0.20.1 binary, from the project's release page",
+  );
 
 /** Below the range that the kernel hands to outgoing connections, which could take a port between this check and its use. */
 export async function freePort(): Promise<number> {
@@ -33,7 +43,11 @@ export async function freePort(): Promise<number> {
   }
 }
 
-export async function until<T>(what: string, check: () => T | Promise<T>, timeoutMs = 120_000): Promise<NonNullable<T>> {
+export async function until<T>(
+  what: string,
+  check: () => T | Promise<T>,
+  timeoutMs = 120_000,
+): Promise<NonNullable<T>> {
   const deadline = Date.now() + timeoutMs;
   for (;;) {
     const result = await check();
@@ -61,7 +75,12 @@ export class Processes {
     return child;
   }
 
-  daemon(program: string, args: string[], logFile: string, options: SpawnOptions = {}): ChildProcess {
+  daemon(
+    program: string,
+    args: string[],
+    logFile: string,
+    options: SpawnOptions = {},
+  ): ChildProcess {
     const log = openSync(logFile, 'a');
     return this.start(program, args, { ...options, stdio: ['ignore', log, log] });
   }

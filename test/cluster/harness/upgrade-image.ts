@@ -13,16 +13,31 @@ export function writeScript(path: string, body: string): void {
 export function withStandIns(script: string, folder: string, hostRoot: string): string {
   writeScript(join(folder, 'upgrade.sh'), 'echo "entrypoint $*"');
   writeScript(join(folder, 'chroot'), 'root=$1; program=$2; shift 2; exec "$root$program" "$@"');
-  return script.replaceAll('/host', hostRoot).replaceAll('/bin/upgrade.sh', join(folder, 'upgrade.sh'));
+  return script
+    .replaceAll('/host', hostRoot)
+    .replaceAll('/bin/upgrade.sh', join(folder, 'upgrade.sh'));
 }
 
-export const entrypointCalls = (output: string): string[][] => [...output.matchAll(/^entrypoint (.*)$/gm)].map(([, call]) => call.split(' '));
+export const entrypointCalls = (output: string): string[][] =>
+  [...output.matchAll(/^entrypoint (.*)$/gm)].map(([, call]) => call.split(' '));
 
 /** `prepare PLAN`, with the pod's own token. The real one polls every 5 s. */
-export async function stockPrepare(client: Client, token: string, namespace: string, plan: string, version: string, cancelled: () => boolean): Promise<void> {
-  const planIsIdle = async () => !(await client.get(`/apis/upgrade.cattle.io/v1/namespaces/${namespace}/plans/${plan}`, token)).status?.applying?.length;
+export async function stockPrepare(
+  client: Client,
+  token: string,
+  namespace: string,
+  plan: string,
+  version: string,
+  cancelled: () => boolean,
+): Promise<void> {
+  const planIsIdle = async () =>
+    !(await client.get(`/apis/upgrade.cattle.io/v1/namespaces/${namespace}/plans/${plan}`, token))
+      .status?.applying?.length;
   const serversAreNew = async () => {
-    const { items } = await client.get('/api/v1/nodes?labelSelector=node-role.kubernetes.io/control-plane', token);
+    const { items } = await client.get(
+      '/api/v1/nodes?labelSelector=node-role.kubernetes.io/control-plane',
+      token,
+    );
     return items.every((node) => node.status.nodeInfo.kubeletVersion === version);
   };
   for (const condition of [planIsIdle, serversAreNew]) {

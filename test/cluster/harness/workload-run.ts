@@ -16,7 +16,12 @@ export class WorkloadRun extends PodRun {
   private warming?: NodeJS.Timeout;
   private readonly startedAt = stamp();
 
-  constructor(pod, machine: Machine, client: Client, private readonly host: WorkloadHost) {
+  constructor(
+    pod,
+    machine: Machine,
+    client: Client,
+    private readonly host: WorkloadHost,
+  ) {
     super(pod, machine, client);
   }
 
@@ -39,7 +44,10 @@ export class WorkloadRun extends PodRun {
   }
 
   private becomeReady(): void {
-    if (this.pod.spec.restartPolicy !== 'Always' && this.pod.metadata.ownerReferences?.[0].kind === 'Job') {
+    if (
+      this.pod.spec.restartPolicy !== 'Always' &&
+      this.pod.metadata.ownerReferences?.[0].kind === 'Job'
+    ) {
       void this.report({ phase: 'Succeeded', conditions: [{ type: 'Ready', status: 'False' }] });
       return;
     }
@@ -56,9 +64,22 @@ export class WorkloadRun extends PodRun {
   private reportReady(ready: boolean) {
     const crashing = this.host.isBroken(this.pod);
     const containerStatuses = this.pod.spec.containers.map(({ name, image }) => ({
-      name, image, imageID: image, ready, restartCount: crashing ? 5 : 0,
-      state: { running: crashing ? null : { startedAt: this.startedAt }, waiting: crashing ? { reason: 'CrashLoopBackOff' } : null },
+      name,
+      image,
+      imageID: image,
+      ready,
+      restartCount: crashing ? 5 : 0,
+      state: {
+        running: crashing ? null : { startedAt: this.startedAt },
+        waiting: crashing ? { reason: 'CrashLoopBackOff' } : null,
+      },
     }));
-    return this.report({ phase: 'Running', containerStatuses, conditions: [{ type: 'Ready', status: ready ? 'True' : 'False', lastTransitionTime: stamp() }] });
+    return this.report({
+      phase: 'Running',
+      containerStatuses,
+      conditions: [
+        { type: 'Ready', status: ready ? 'True' : 'False', lastTransitionTime: stamp() },
+      ],
+    });
   }
 }

@@ -18,26 +18,51 @@ export const replicasOf = ({ replicas, on }: WorkloadSpec) => replicas ?? on?.le
 
 function placement({ name, on, movable }: WorkloadSpec) {
   if (!on) return {};
-  const term = { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: on }] };
-  const siblings = { labelSelector: { matchLabels: { app: name } }, topologyKey: 'kubernetes.io/hostname' };
+  const term = {
+    matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: on }],
+  };
+  const siblings = {
+    labelSelector: { matchLabels: { app: name } },
+    topologyKey: 'kubernetes.io/hostname',
+  };
   if (movable) {
-    const nodeAffinity = { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference: term }] };
-    return { affinity: { nodeAffinity, podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [siblings] } } };
+    const nodeAffinity = {
+      preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference: term }],
+    };
+    return {
+      affinity: {
+        nodeAffinity,
+        podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [siblings] },
+      },
+    };
   }
   return {
-    affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [term] } } },
+    affinity: {
+      nodeAffinity: {
+        requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [term] },
+      },
+    },
     topologySpreadConstraints: [{ ...siblings, maxSkew: 1, whenUnsatisfiable: 'DoNotSchedule' }],
   };
 }
 
 export function podTemplate(spec: WorkloadSpec) {
-  const annotations = { 'test/warm-up-ms': String(spec.warmUpMs ?? 0), 'test/crashes': String(spec.crashes ?? false) };
-  return { metadata: { labels: { app: spec.name }, annotations }, spec: { containers: [{ name: 'app', image: 'app' }], ...placement(spec) } };
+  const annotations = {
+    'test/warm-up-ms': String(spec.warmUpMs ?? 0),
+    'test/crashes': String(spec.crashes ?? false),
+  };
+  return {
+    metadata: { labels: { app: spec.name }, annotations },
+    spec: { containers: [{ name: 'app', image: 'app' }], ...placement(spec) },
+  };
 }
 
-export const pdbManifest = (name: string, matchLabels: object, spec: object) => (
-  { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', metadata: { name, namespace: 'default' }, spec: { selector: { matchLabels }, ...spec } }
-);
+export const pdbManifest = (name: string, matchLabels: object, spec: object) => ({
+  apiVersion: 'policy/v1',
+  kind: 'PodDisruptionBudget',
+  metadata: { name, namespace: 'default' },
+  spec: { selector: { matchLabels }, ...spec },
+});
 
 export function workloadManifests(spec: WorkloadSpec): any[] {
   const { name, kind = 'StatefulSet' } = spec;
@@ -47,28 +72,58 @@ export function workloadManifests(spec: WorkloadSpec): any[] {
     DaemonSet: { updateStrategy: { type: 'OnDelete' } },
   };
   const workload = {
-    apiVersion: 'apps/v1', kind, metadata: { name, namespace: 'default' },
-    spec: { selector: { matchLabels: { app: name } }, template: podTemplate(spec), ...byKind[kind] },
+    apiVersion: 'apps/v1',
+    kind,
+    metadata: { name, namespace: 'default' },
+    spec: {
+      selector: { matchLabels: { app: name } },
+      template: podTemplate(spec),
+      ...byKind[kind],
+    },
   };
   return [workload, ...(spec.pdb ? [pdbManifest(name, { app: name }, spec.pdb)] : [])];
 }
 
 /** A pod of an operator's own kind. Its owner is a kind that does not exist, which the garbage collector leaves alone. */
-export function operatorPod(owner: { kind: string; name: string }, name: string, node: string, labels: object, { warmUpMs = 0, restartPolicy = 'Always' } = {}) {
+export function operatorPod(
+  owner: { kind: string; name: string },
+  name: string,
+  node: string,
+  labels: object,
+  { warmUpMs = 0, restartPolicy = 'Always' } = {},
+) {
   const { metadata, spec } = podTemplate({ name: owner.name, warmUpMs });
-  const ownerReferences = [{ apiVersion: 'operator.test/v1', ...owner, uid: `uid-of-${owner.name}`, controller: true }];
+  const ownerReferences = [
+    { apiVersion: 'operator.test/v1', ...owner, uid: `uid-of-${owner.name}`, controller: true },
+  ];
   return {
-    apiVersion: 'v1', kind: 'Pod',
-    metadata: { ...metadata, name, namespace: 'default', labels: { ...metadata.labels, ...labels }, ownerReferences },
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: {
+      ...metadata,
+      name,
+      namespace: 'default',
+      labels: { ...metadata.labels, ...labels },
+      ownerReferences,
+    },
     spec: { ...spec, nodeName: node, restartPolicy },
   };
 }
 
 export function crdManifest(group: string, version: string, kind: string) {
   const plural = `${kind.toLowerCase()}s`;
-  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  const schema = {
+    openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true },
+  };
   return {
-    apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', metadata: { name: `${plural}.${group}` },
-    spec: { group, scope: 'Namespaced', names: { kind, plural }, versions: [{ name: version, served: true, storage: true, schema }] },
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${plural}.${group}` },
+    spec: {
+      group,
+      scope: 'Namespaced',
+      names: { kind, plural },
+      versions: [{ name: version, served: true, storage: true, schema }],
+    },
   };
 }

@@ -15,83 +15,129 @@ const SMALL = { suc: true, nodes: [...servers(1), ...agents(1)] };
 /** A user's project with this version synthesized, and a way to type in it. */
 function project(cluster: Cluster, version: string) {
   const folder = join(cluster.folder, 'project');
-  for (const inner of ['dist', 'node_modules/.bin']) mkdirSync(join(folder, inner), { recursive: true });
+  for (const inner of ['dist', 'node_modules/.bin'])
+    mkdirSync(join(folder, inner), { recursive: true });
   chmodSync(CLI, 0o755);
   symlinkSync(CLI, join(folder, 'node_modules/.bin/rke2-rollout'));
-  writeFileSync(join(folder, 'dist/rke2-upgrade.k8s.yaml'), Yaml.stringify(...synth({ version, gate: QUICK_GATE })));
+  writeFileSync(
+    join(folder, 'dist/rke2-upgrade.k8s.yaml'),
+    Yaml.stringify(...synth({ version, gate: QUICK_GATE })),
+  );
   return (commands: string) => cluster.run(`cd ${folder}\n${commands}`);
 }
 
-test("the README's rollout, the command's page and the pause", () => withCluster(SMALL, async (cluster) => {
-  const type = project(cluster, NEW);
-  expect(await type(commandsIn('README.md').find((commands) => commands.includes('kubectl apply')))).toContain('Finished: 2 of 2');
-  for (const commands of commandsIn('docs/cli.md')) expect(await type(commands)).toMatch(/No problems found|Finished/);
-  const [pause, resume, ...untested] = commandsIn('docs/rollout-control.md');
-  expect(untested).toEqual([]);
-  await type(pause);
-  await cluster.join({ name: 'agent-late', role: 'agent' });
-  await cluster.gateSays(/agent-late: the rollout is paused by hand/);
-  await type(resume);
-  expect(await type('npx rke2-rollout status --wait')).toContain('Finished: 3 of 3');
-}));
+test("the README's rollout, the command's page and the pause", () =>
+  withCluster(SMALL, async (cluster) => {
+    const type = project(cluster, NEW);
+    expect(
+      await type(commandsIn('README.md').find((commands) => commands.includes('kubectl apply'))),
+    ).toContain('Finished: 2 of 2');
+    for (const commands of commandsIn('docs/cli.md'))
+      expect(await type(commands)).toMatch(/No problems found|Finished/);
+    const [pause, resume, ...untested] = commandsIn('docs/rollout-control.md');
+    expect(untested).toEqual([]);
+    await type(pause);
+    await cluster.join({ name: 'agent-late', role: 'agent' });
+    await cluster.gateSays(/agent-late: the rollout is paused by hand/);
+    await type(resume);
+    expect(await type('npx rke2-rollout status --wait')).toContain('Finished: 3 of 3');
+  }));
 
-withUpstream("adopting touches no node, and other people's Plans survive uninstalling", () => withCluster(SMALL, async (cluster) => {
-  const type = project(cluster, OLD);
-  await cluster.applyCrds(upstream('crd.yaml'));
-  await cluster.followPlans();
-  const theirs = upstream('rke2-docs-plans.yaml').map((plan) => ({ ...plan, spec: { ...plan.spec, channel: undefined, version: OLD } }));
-  const patching = { ...theirs[0], metadata: { name: 'os', namespace: 'system-upgrade' }, spec: { version: 'noble', upgrade: { image: 'ubuntu' } } };
-  await cluster.apply([...upstream('system-upgrade-controller.yaml'), ...theirs, patching], 'apply');
-  await cluster.until("upstream's Plans", () => cluster.allComplete() && cluster.cordonedNow().length === 0);
-  cluster.observer.cordoned.clear();
+withUpstream("adopting touches no node, and other people's Plans survive uninstalling", () =>
+  withCluster(SMALL, async (cluster) => {
+    const type = project(cluster, OLD);
+    await cluster.applyCrds(upstream('crd.yaml'));
+    await cluster.followPlans();
+    const theirs = upstream('rke2-docs-plans.yaml').map((plan) => ({
+      ...plan,
+      spec: { ...plan.spec, channel: undefined, version: OLD },
+    }));
+    const patching = {
+      ...theirs[0],
+      metadata: { name: 'os', namespace: 'system-upgrade' },
+      spec: { version: 'noble', upgrade: { image: 'ubuntu' } },
+    };
+    await cluster.apply(
+      [...upstream('system-upgrade-controller.yaml'), ...theirs, patching],
+      'apply',
+    );
+    await cluster.until(
+      "upstream's Plans",
+      () => cluster.allComplete() && cluster.cordonedNow().length === 0,
+    );
+    cluster.observer.cordoned.clear();
 
-  for (const commands of commandsIn('docs/adopting.md')) await type(commands);
-  await cluster.gateSays(/Every node has settled/);
-  await cluster.until('our Plans', () => cluster.allComplete());
-  expect([...cluster.observer.cordoned, ...cluster.observer.restarted]).toEqual([]);
-  await bySuc.begin(cluster, { version: NEW });
-  await expectCleanFinish(cluster);
+    for (const commands of commandsIn('docs/adopting.md')) await type(commands);
+    await cluster.gateSays(/Every node has settled/);
+    await cluster.until('our Plans', () => cluster.allComplete());
+    expect([...cluster.observer.cordoned, ...cluster.observer.restarted]).toEqual([]);
+    await bySuc.begin(cluster, { version: NEW });
+    await expectCleanFinish(cluster);
 
-  const steps = commandsIn('docs/uninstalling.md');
-  for (const commands of steps.slice(0, -1)) await type(commands);
-  expect((await cluster.client.get(PLANS)).items.map(({ metadata }) => metadata.name)).toEqual(['os']);
-  expect(await type('kubectl get nodes -o yaml')).not.toMatch(/rke2-upgrade\/|plan\.upgrade/);
-  await type(steps.at(-1));
-  expect(await type('kubectl get clusterroles,clusterrolebindings,namespaces,crds -o name')).not.toMatch(/rke2-upgrade|namespace\/system-upgrade|plans/);
-}));
+    const steps = commandsIn('docs/uninstalling.md');
+    for (const commands of steps.slice(0, -1)) await type(commands);
+    expect((await cluster.client.get(PLANS)).items.map(({ metadata }) => metadata.name)).toEqual([
+      'os',
+    ]);
+    expect(await type('kubectl get nodes -o yaml')).not.toMatch(/rke2-upgrade\/|plan\.upgrade/);
+    await type(steps.at(-1));
+    expect(
+      await type('kubectl get clusterroles,clusterrolebindings,namespaces,crds -o name'),
+    ).not.toMatch(/rke2-upgrade|namespace\/system-upgrade|plans/);
+  }),
+);
 
 const [retry, leaveOut, handBack, rejoin, ...untested] = commandsIn('docs/recovering.md');
 
-test('recovering from a deleted Job and from a dead agent', () => withCluster({ suc: true, nodes: [...servers(1, { version: NEW }), ...agents(2)] }, async (cluster) => {
-  expect(untested).toEqual([]);
-  await bySuc.begin(cluster, { version: NEW, paused: true });
-  await cluster.gateSays(/Holding agent-2: the rollout is paused/);
-  await Promise.all(cluster.kubelets.running('prepare').filter(({ machine }) => machine.spec.name === 'agent-1').map((run) => run.stop()));
-  await cluster.kubelets.machines.get('agent-1').goSilent();
-  await expectNothingMoves(cluster, 2000);
-  await cluster.run('kubectl -n system-upgrade delete jobs -l upgrade.cattle.io/node=agent-2');
-  await expectNothingMoves(cluster, 2000);
-  await cluster.until('status to give the same command', async () => (await cluster.cli('status')).stdout.includes(retry));
-  const retried = Date.now();
-  await cluster.run(retry);
-  await cluster.gateSays(/Holding agent-2: the rollout is paused/, retried);
-  await bySuc.begin(cluster, { version: NEW });
-  await cluster.gateSays(/agent-2 has settled/);
-  await cluster.run(leaveOut);
-  await expectCleanFinish(cluster, { except: ['agent-1'] });
-}));
+test('recovering from a deleted Job and from a dead agent', () =>
+  withCluster(
+    { suc: true, nodes: [...servers(1, { version: NEW }), ...agents(2)] },
+    async (cluster) => {
+      expect(untested).toEqual([]);
+      await bySuc.begin(cluster, { version: NEW, paused: true });
+      await cluster.gateSays(/Holding agent-2: the rollout is paused/);
+      await Promise.all(
+        cluster.kubelets
+          .running('prepare')
+          .filter(({ machine }) => machine.spec.name === 'agent-1')
+          .map((run) => run.stop()),
+      );
+      await cluster.kubelets.machines.get('agent-1').goSilent();
+      await expectNothingMoves(cluster, 2000);
+      await cluster.run('kubectl -n system-upgrade delete jobs -l upgrade.cattle.io/node=agent-2');
+      await expectNothingMoves(cluster, 2000);
+      await cluster.until('status to give the same command', async () =>
+        (await cluster.cli('status')).stdout.includes(retry),
+      );
+      const retried = Date.now();
+      await cluster.run(retry);
+      await cluster.gateSays(/Holding agent-2: the rollout is paused/, retried);
+      await bySuc.begin(cluster, { version: NEW });
+      await cluster.gateSays(/agent-2 has settled/);
+      await cluster.run(leaveOut);
+      await expectCleanFinish(cluster, { except: ['agent-1'] });
+    },
+  ));
 
-test('recovering a server that a release has broken', () => withCluster({ suc: true, nodes: [...servers(3).slice(1), ...servers(1, { version: NEW })] }, async (cluster) => {
-  const fixed = 'v1.34.10+rke2r2';
-  await cluster.kubelets.breakPods(({ metadata, spec }) => metadata.labels.component === 'etcd' && cluster.kubelets.machines.get(spec.nodeName).version === NEW);
-  await bySuc.begin(cluster, { version: fixed, paused: true });
-  await cluster.gateSays(/Holding server-\d: the rollout is paused/);
-  await cluster.run(handBack);
-  await bySuc.begin(cluster, { version: fixed });
-  await cluster.gateSays(/server-1 has settled/);
-  const rejoined = Date.now();
-  await cluster.run(rejoin);
-  await cluster.until('every server', () => cluster.observer.restarted.length === 3);
-  await cluster.gateSays(/Every node has settled/, rejoined);
-  await expectCleanFinish(cluster, { version: fixed });
-}));
+test('recovering a server that a release has broken', () =>
+  withCluster(
+    { suc: true, nodes: [...servers(3).slice(1), ...servers(1, { version: NEW })] },
+    async (cluster) => {
+      const fixed = 'v1.34.10+rke2r2';
+      await cluster.kubelets.breakPods(
+        ({ metadata, spec }) =>
+          metadata.labels.component === 'etcd' &&
+          cluster.kubelets.machines.get(spec.nodeName).version === NEW,
+      );
+      await bySuc.begin(cluster, { version: fixed, paused: true });
+      await cluster.gateSays(/Holding server-\d: the rollout is paused/);
+      await cluster.run(handBack);
+      await bySuc.begin(cluster, { version: fixed });
+      await cluster.gateSays(/server-1 has settled/);
+      const rejoined = Date.now();
+      await cluster.run(rejoin);
+      await cluster.until('every server', () => cluster.observer.restarted.length === 3);
+      await cluster.gateSays(/Every node has settled/, rejoined);
+      await expectCleanFinish(cluster, { version: fixed });
+    },
+  ));

@@ -8,7 +8,13 @@ import { join } from 'node:path';
 import { terminalOf } from '../../../lib/cli/output/layout';
 import { agents, servers, windows } from '../../cluster/harness/nodes';
 import { freePort } from '../../cluster/harness/processes';
-import { claimOf, gateObjects, ledgerObject, nodeObjects, sceneObjects } from '../../support/objects';
+import {
+  claimOf,
+  gateObjects,
+  ledgerObject,
+  nodeObjects,
+  sceneObjects,
+} from '../../support/objects';
 import { CLI, NEW, runApp } from '../../support/synth';
 import { handWritten, NODES } from './hand-written';
 
@@ -16,17 +22,35 @@ const folder = mkdtempSync(join(tmpdir(), 'rke2-upgrade-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 
 function saved(name: string, content: string | any[]): string {
-  writeFileSync(join(folder, name), typeof content === 'string' ? content : JSON.stringify({ apiVersion: 'v1', kind: 'List', items: content }));
+  writeFileSync(
+    join(folder, name),
+    typeof content === 'string'
+      ? content
+      : JSON.stringify({ apiVersion: 'v1', kind: 'List', items: content }),
+  );
   return name;
 }
 
-const cli = (args: string, input = '', env = {}) => new Promise<{ code: number; stdout: string; stderr: string }>((resolve) => {
-  execFile(process.execPath, [CLI, ...args.split(' ')], { cwd: folder, env: { HOME: folder, ...env } }, (error, stdout, stderr) => resolve({ code: Number(error?.code ?? 0), stdout, stderr })).stdin.end(input);
-});
+const cli = (args: string, input = '', env = {}) =>
+  new Promise<{ code: number; stdout: string; stderr: string }>((resolve) => {
+    execFile(
+      process.execPath,
+      [CLI, ...args.split(' ')],
+      { cwd: folder, env: { HOME: folder, ...env } },
+      (error, stdout, stderr) => resolve({ code: Number(error?.code ?? 0), stdout, stderr }),
+    ).stdin.end(input);
+  });
 
-const kubeconfig = (port: number) => saved(`config-${port}`, JSON.stringify({
-  clusters: [{ name: 'a', cluster: { server: `http://127.0.0.1:${port}` } }], users: [], contexts: [{ name: 'a', context: { cluster: 'a' } }], 'current-context': 'a',
-}));
+const kubeconfig = (port: number) =>
+  saved(
+    `config-${port}`,
+    JSON.stringify({
+      clusters: [{ name: 'a', cluster: { server: `http://127.0.0.1:${port}` } }],
+      users: [],
+      contexts: [{ name: 'a', context: { cluster: 'a' } }],
+      'current-context': 'a',
+    }),
+  );
 
 function expectGolden(name: string, output: string): void {
   const path = join(__dirname, 'golden', name);
@@ -34,21 +58,49 @@ function expectGolden(name: string, output: string): void {
   expect(output).toBe(readFileSync(path, 'utf8'));
 }
 
-const unlabelled = sceneObjects(handWritten((agent) => agent.nodeSelector.matchExpressions.push({ key: 'rke2-upgrade', operator: 'Exists' }), { nodes: [...servers(1), ...agents(2)] }));
+const unlabelled = sceneObjects(
+  handWritten(
+    (agent) =>
+      agent.nodeSelector.matchExpressions.push({ key: 'rke2-upgrade', operator: 'Exists' }),
+    { nodes: [...servers(1), ...agents(2)] },
+  ),
+);
 const midRollout = sceneObjects({
-  nodes: [...servers(1, { version: NEW }), ...agents(3).map((node, index) => (index === 0 ? { ...node, version: NEW } : node)), ...windows(1)],
+  nodes: [
+    ...servers(1, { version: NEW }),
+    ...agents(3).map((node, index) => (index === 0 ? { ...node, version: NEW } : node)),
+    ...windows(1),
+  ],
   props: { agents: { concurrency: 2 } },
-  workloads: [{ name: 'mongo', on: ['agent-1', 'agent-2', 'agent-3'], down: [0] }, { name: 'web', kind: 'Deployment', on: ['agent-1', 'agent-2'], pdb: { minAvailable: 1 } }],
-  more: [ledgerObject([claimOf('agent-1', 'agent-plan')], { settledAt: { 'agent-plan': 1 } }), ...gateObjects('agent-plan', 'agent-2'), ...gateObjects('agent-plan', 'agent-3')],
+  workloads: [
+    { name: 'mongo', on: ['agent-1', 'agent-2', 'agent-3'], down: [0] },
+    { name: 'web', kind: 'Deployment', on: ['agent-1', 'agent-2'], pdb: { minAvailable: 1 } },
+  ],
+  more: [
+    ledgerObject([claimOf('agent-1', 'agent-plan')], { settledAt: { 'agent-plan': 1 } }),
+    ...gateObjects('agent-plan', 'agent-2'),
+    ...gateObjects('agent-plan', 'agent-3'),
+  ],
 });
 
 test.each([
   ['check-errors.txt', 1, `check --from ${saved('unlabelled.json', unlabelled)}`],
   ['check-errors.json', 1, 'check --from unlabelled.json -o json'],
-  ['check-partial.txt', 0, `check ${saved('minimal.yaml', runApp('minimal'))} --from ${saved('nodes.json', NODES.map((node) => nodeObjects(node)[0]))}`],
+  [
+    'check-partial.txt',
+    0,
+    `check ${saved('minimal.yaml', runApp('minimal'))} --from ${saved(
+      'nodes.json',
+      NODES.map((node) => nodeObjects(node)[0]),
+    )}`,
+  ],
   ['status-rolling.txt', 0, `status --from ${saved('rolling.json', midRollout)}`],
   ['status-rolling.json', 0, 'status --from rolling.json -o json'],
-  ['status-halted.txt', 1, `status --from ${saved('halted.json', sceneObjects({ nodes: [...servers(1, { version: NEW }), ...agents(1, { downFor: 7200 })] }))}`],
+  [
+    'status-halted.txt',
+    1,
+    `status --from ${saved('halted.json', sceneObjects({ nodes: [...servers(1, { version: NEW }), ...agents(1, { downFor: 7200 })] }))}`,
+  ],
 ])('writes %s and exits %i', async (golden, code, args) => {
   const result = await cli(args);
   expectGolden(golden, result.stdout);
@@ -56,13 +108,21 @@ test.each([
 });
 
 test('reads standard input', async () => {
-  expect(await cli('check - --from nodes.json', runApp('minimal'))).toEqual(await cli('check minimal.yaml --from nodes.json'));
+  expect(await cli('check - --from nodes.json', runApp('minimal'))).toEqual(
+    await cli('check minimal.yaml --from nodes.json'),
+  );
 });
 
 test.each([
   ['check --offline missing.yaml', 'missing.yaml: no such file or folder'],
-  [`check --offline ${saved('tab.yaml', 'kind: Plan\nmetadata:\n\tname: a\n')}`, 'tab.yaml:3: tab characters'],
-  [`check --offline ${saved('notes.yaml', 'just: notes\n')}`, 'notes.yaml: it has a document with no kind'],
+  [
+    `check --offline ${saved('tab.yaml', 'kind: Plan\nmetadata:\n\tname: a\n')}`,
+    'tab.yaml:3: tab characters',
+  ],
+  [
+    `check --offline ${saved('notes.yaml', 'just: notes\n')}`,
+    'notes.yaml: it has a document with no kind',
+  ],
   ['check --offline minimal.yaml minimal.yaml', 'more than once'],
   ['check', 'found no kubeconfig'],
   ['check --kubeconfig missing', 'cannot read the kubeconfig'],
@@ -70,21 +130,39 @@ test.each([
   ['status --from nodes.json', 'cannot read plans'],
   ['status --timeout 5', 'Give a duration with its unit'],
 ])('%s exits 2 with one line', async (args, words) => {
-  expect(await cli(args)).toEqual({ code: 2, stdout: '', stderr: expect.stringMatching(new RegExp(`^[^\\n]*${words}[^\\n]*\\n$`)) });
+  expect(await cli(args)).toEqual({
+    code: 2,
+    stdout: '',
+    stderr: expect.stringMatching(new RegExp(`^[^\\n]*${words}[^\\n]*\\n$`)),
+  });
 });
 
 test('an unreachable cluster and an expired login each exit 2 with one line', async () => {
-  expect(await cli(`status --kubeconfig ${kubeconfig(await freePort())}`)).toMatchObject({ code: 2, stderr: expect.stringMatching(/^.*cannot read the cluster.*ECONNREFUSED.*\n$/) });
-  const server = createServer((_, response) => response.writeHead(401).end()).listen(0, '127.0.0.1');
+  expect(await cli(`status --kubeconfig ${kubeconfig(await freePort())}`)).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/^.*cannot read the cluster.*ECONNREFUSED.*\n$/),
+  });
+  const server = createServer((_, response) => response.writeHead(401).end()).listen(
+    0,
+    '127.0.0.1',
+  );
   await once(server, 'listening');
-  const result = await cli(`check --kubeconfig ${kubeconfig((server.address() as AddressInfo).port)}`);
+  const result = await cli(
+    `check --kubeconfig ${kubeconfig((server.address() as AddressInfo).port)}`,
+  );
   server.close();
   expect(result).toMatchObject({ code: 2, stderr: expect.stringMatching(/^.*log in again\n$/) });
 });
 
 test('the first file in KUBECONFIG wins, as it does for kubectl', async () => {
   const [first, second] = [await freePort(), await freePort()];
-  expect((await cli('check', '', { KUBECONFIG: ['missing', kubeconfig(first), kubeconfig(second)].join(':') })).stderr).toContain(`127.0.0.1:${first}`);
+  expect(
+    (
+      await cli('check', '', {
+        KUBECONFIG: ['missing', kubeconfig(first), kubeconfig(second)].join(':'),
+      })
+    ).stderr,
+  ).toContain(`127.0.0.1:${first}`);
 });
 
 test('a terminal gets colour, unless NO_COLOR is set', () => {

@@ -2,7 +2,14 @@ import { check } from '../../../lib/cli/check';
 import { SEVERITIES } from '../../../lib/cli/finding';
 import { status } from '../../../lib/cli/status';
 import { agents, etcdOnly, servers, windows } from '../../cluster/harness/nodes';
-import { ago, configMapObject, nodeObjects, podObject, sceneObjects, type Scene } from '../../support/objects';
+import {
+  ago,
+  configMapObject,
+  nodeObjects,
+  podObject,
+  sceneObjects,
+  type Scene,
+} from '../../support/objects';
 import { sourceOf } from '../../support/sources';
 import { APPS, find, NEW, parseYaml, runApp, synth } from '../../support/synth';
 import { CONTROL_PLANE, handWritten, NODES } from './hand-written';
@@ -10,85 +17,314 @@ import { CONTROL_PLANE, handWritten, NODES } from './hand-written';
 type Case = Scene & { metrics?: string; target?: string };
 
 const ours = (scene: Partial<Case> = {}): Case => ({ nodes: NODES, ...scene });
-const agentPlan = (fields: object, scene?: Partial<Scene>) => handWritten((agent) => Object.assign(agent, fields), scene);
-const requiring = (requirement: object, scene?: Partial<Scene>) => handWritten((agent) => agent.nodeSelector.matchExpressions.push(requirement), scene);
-const waitingFor = (...args: string[]) => handWritten((agent) => { agent.prepare.args = args; });
+const agentPlan = (fields: object, scene?: Partial<Scene>) =>
+  handWritten((agent) => Object.assign(agent, fields), scene);
+const requiring = (requirement: object, scene?: Partial<Scene>) =>
+  handWritten((agent) => agent.nodeSelector.matchExpressions.push(requirement), scene);
+const waitingFor = (...args: string[]) =>
+  handWritten((agent) => {
+    agent.prepare.args = args;
+  });
 const beside = (...nodes) => ({ nodes: [...NODES, ...nodes] });
 const extra = (state: object) => beside({ name: 'agent-9', role: 'agent', ...state });
-const going = (from: string, to: string, scene = {}) => ours({ nodes: servers(1, { version: `v${from}+rke2r1` }), props: { version: `v${to}+rke2r1` }, ...scene });
-const object = (kind: string, name: string, namespace?: string, more = {}) => ({ apiVersion: 'x/v1', kind, metadata: { name, namespace }, ...more });
-const db = (state = {}) => ({ workloads: [{ name: 'db', on: ['agent-1', 'agent-2', 'agent-3'], ...state }] });
-const editing = (kind: string, change: (found) => unknown, scene = {}) => ours({ ...scene, edit: (objects) => change(find(objects, kind)) });
-const requested = (removedIn: string, verb: string) => going('1.24.9', '1.25.9', {
-  metrics: `apiserver_requested_deprecated_apis{group="batch",removed_release="${removedIn}",resource="cronjobs",subresource="",version="v1beta1"} 1
-apiserver_request_total{code="200",group="batch",resource="cronjobs",verb="${verb}",version="v1beta1"} 7`,
+const going = (from: string, to: string, scene = {}) =>
+  ours({
+    nodes: servers(1, { version: `v${from}+rke2r1` }),
+    props: { version: `v${to}+rke2r1` },
+    ...scene,
+  });
+const object = (kind: string, name: string, namespace?: string, more = {}) => ({
+  apiVersion: 'x/v1',
+  kind,
+  metadata: { name, namespace },
+  ...more,
 });
-const binding = (role: string) => ours({ more: [object('ClusterRoleBinding', 'system-upgrade', undefined, { roleRef: { name: role }, subjects: [{ name: 'system-upgrade', namespace: 'system-upgrade' }] })] });
+const db = (state = {}) => ({
+  workloads: [{ name: 'db', on: ['agent-1', 'agent-2', 'agent-3'], ...state }],
+});
+const editing = (kind: string, change: (found) => unknown, scene = {}) =>
+  ours({ ...scene, edit: (objects) => change(find(objects, kind)) });
+const requested = (removedIn: string, verb: string) =>
+  going('1.24.9', '1.25.9', {
+    metrics: `apiserver_requested_deprecated_apis{group="batch",removed_release="${removedIn}",resource="cronjobs",subresource="",version="v1beta1"} 1
+apiserver_request_total{code="200",group="batch",resource="cronjobs",verb="${verb}",version="v1beta1"} 7`,
+  });
+const binding = (role: string) =>
+  ours({
+    more: [
+      object('ClusterRoleBinding', 'system-upgrade', undefined, {
+        roleRef: { name: role },
+        subjects: [{ name: 'system-upgrade', namespace: 'system-upgrade' }],
+      }),
+    ],
+  });
 const nginx = object('DaemonSet', 'rke2-ingress-nginx-controller', 'kube-system');
 const window = { days: ['sat'], startTime: '19:00', endTime: '23:00' };
 const taints = [{ key: 'gpu', value: 'yes', effect: 'NoSchedule' }];
 
-const channelFailure = (secondsAgo: number, latestVersion?: string) => ours({
-  props: { version: undefined, channel: 'stable' },
-  more: [object('Event', 'e', 'system-upgrade', { reason: 'ResolveFailed', involvedObject: { name: 'server-plan' }, message: 'i/o timeout', lastTimestamp: ago(secondsAgo) })],
-  edit: (objects) => objects.filter(({ kind }) => kind === 'Plan').forEach((plan) => Object.assign(plan.status, { latestVersion })),
-});
+const channelFailure = (secondsAgo: number, latestVersion?: string) =>
+  ours({
+    props: { version: undefined, channel: 'stable' },
+    more: [
+      object('Event', 'e', 'system-upgrade', {
+        reason: 'ResolveFailed',
+        involvedObject: { name: 'server-plan' },
+        message: 'i/o timeout',
+        lastTimestamp: ago(secondsAgo),
+      }),
+    ],
+    edit: (objects) =>
+      objects
+        .filter(({ kind }) => kind === 'Plan')
+        .forEach((plan) => Object.assign(plan.status, { latestVersion })),
+  });
 
 /** For each finding: a cluster that has it, its nearest neighbour that does not, and words that it must say. */
 const CASES: Record<keyof typeof SEVERITIES, [Case, Case, string]> = {
   'no-plans': [handWritten((_, __, objects) => objects.splice(-2)), handWritten(), 'no Plan'],
   'invalid-field': [agentPlan({ version: 1.3 }), handWritten(), 'spec.version: 1.3'],
-  'invalid-selector': [requiring({ key: 'a', operator: 'Not', values: ['b'] }), requiring({ key: 'a', operator: 'NotIn', values: ['b'] }), "no operator 'Not'"],
-  'invalid-version': [agentPlan({ version: 'v1.34.10' }), agentPlan({ version: 'v1.34.10-rke2r1' }), "'v1.34.10'"],
-  'invalid-window': [agentPlan({ window: { ...window, days: undefined } }), agentPlan({ window }), 'never opens'],
-  'unexpanded-variable': [agentPlan({ version: '${RKE2_VERSION}' }), agentPlan({ upgrade: { image: 'rancher/rke2-upgrade', args: ['$(X)'] } }), '${RKE2_VERSION}'],
-  'no-concurrency': [agentPlan({ concurrency: undefined }), agentPlan({ concurrency: 2 }), 'concurrency: 1'],
-  'integer-drain-timeout': [agentPlan({ drain: { timeout: 600 } }), agentPlan({ drain: { timeout: '600s' } }), 'timeout: 10m'],
-  'upgrade-image-tag': [agentPlan({ upgrade: { image: 'corp:5000/rke2-upgrade:latest' } }), agentPlan({ upgrade: { image: 'corp:5000/rke2-upgrade' } }), 'image: corp:5000/rke2-upgrade'],
-  'different-targets': [agentPlan({ version: 'v1.34.11+rke2r1' }), agentPlan({ version: 'v1.34.10-rke2r1' }), 'agent-plan v1.34.11+rke2r1'],
-  'prepare-waits-for-nothing': [waitingFor('prepare'), handWritten(), 'args: [prepare, server-plan]'],
+  'invalid-selector': [
+    requiring({ key: 'a', operator: 'Not', values: ['b'] }),
+    requiring({ key: 'a', operator: 'NotIn', values: ['b'] }),
+    "no operator 'Not'",
+  ],
+  'invalid-version': [
+    agentPlan({ version: 'v1.34.10' }),
+    agentPlan({ version: 'v1.34.10-rke2r1' }),
+    "'v1.34.10'",
+  ],
+  'invalid-window': [
+    agentPlan({ window: { ...window, days: undefined } }),
+    agentPlan({ window }),
+    'never opens',
+  ],
+  'unexpanded-variable': [
+    agentPlan({ version: '${RKE2_VERSION}' }),
+    agentPlan({ upgrade: { image: 'rancher/rke2-upgrade', args: ['$(X)'] } }),
+    '${RKE2_VERSION}',
+  ],
+  'no-concurrency': [
+    agentPlan({ concurrency: undefined }),
+    agentPlan({ concurrency: 2 }),
+    'concurrency: 1',
+  ],
+  'integer-drain-timeout': [
+    agentPlan({ drain: { timeout: 600 } }),
+    agentPlan({ drain: { timeout: '600s' } }),
+    'timeout: 10m',
+  ],
+  'upgrade-image-tag': [
+    agentPlan({ upgrade: { image: 'corp:5000/rke2-upgrade:latest' } }),
+    agentPlan({ upgrade: { image: 'corp:5000/rke2-upgrade' } }),
+    'image: corp:5000/rke2-upgrade',
+  ],
+  'different-targets': [
+    agentPlan({ version: 'v1.34.11+rke2r1' }),
+    agentPlan({ version: 'v1.34.10-rke2r1' }),
+    'agent-plan v1.34.11+rke2r1',
+  ],
+  'prepare-waits-for-nothing': [
+    waitingFor('prepare'),
+    handWritten(),
+    'args: [prepare, server-plan]',
+  ],
   'prepare-waits-for-itself': [waitingFor('prepare', 'agent-plan'), handWritten(), 'for ever'],
   'prepare-plan-missing': [waitingFor('prepare', 'rke2-server'), handWritten(), 'rke2-server'],
-  'plan-rejected': [editing('Plan', ({ status: own }) => { own.conditions = [{ type: 'Validated', status: 'False', message: 'secrets "gone" not found' }]; }), ours(), '"gone" not found'],
-  'servers-together': [handWritten((_, server) => { server.concurrency = 2; }), agentPlan({ concurrency: 2 }), '2 servers at once'],
-  'ahead-of-servers': [ours(beside({ name: 'old', role: 'server', labels: { 'rke2-upgrade': 'false' } })), ours(beside({ name: 'new', role: 'server', version: NEW, labels: { 'rke2-upgrade': 'false' } })), 'Upgrade old by hand'],
+  'plan-rejected': [
+    editing('Plan', ({ status: own }) => {
+      own.conditions = [
+        { type: 'Validated', status: 'False', message: 'secrets "gone" not found' },
+      ];
+    }),
+    ours(),
+    '"gone" not found',
+  ],
+  'servers-together': [
+    handWritten((_, server) => {
+      server.concurrency = 2;
+    }),
+    agentPlan({ concurrency: 2 }),
+    '2 servers at once',
+  ],
+  'ahead-of-servers': [
+    ours(beside({ name: 'old', role: 'server', labels: { 'rke2-upgrade': 'false' } })),
+    ours(
+      beside({ name: 'new', role: 'server', version: NEW, labels: { 'rke2-upgrade': 'false' } }),
+    ),
+    'Upgrade old by hand',
+  ],
   'not-rke2': [ours(extra({ version: 'v1.34.1+k3s1' })), ours(extra({})), 'agent-9'],
-  'master-label': [requiring({ key: 'node-role.kubernetes.io/master', operator: 'DoesNotExist' }), handWritten(), CONTROL_PLANE],
-  'selects-no-node': [requiring({ key: 'rke2-upgrade', operator: 'Exists' }), handWritten(undefined, { nodes: servers(1) }), 'kubectl label node agent-1 agent-2 agent-3 rke2-upgrade=true'],
-  'node-in-no-plan': [requiring({ key: 'a', operator: 'DoesNotExist' }, extra({ labels: { a: 'b' } })), ours(extra({ labels: { 'rke2-upgrade': 'disabled' } })), 'agent-9'],
-  'node-left-out': [ours({ ...extra({ labels: { a: 'b' } }), props: { nodeSelector: { matchExpressions: [{ key: 'a', operator: 'DoesNotExist' }] } } }), ours(extra({})), 'agent-9'],
+  'master-label': [
+    requiring({ key: 'node-role.kubernetes.io/master', operator: 'DoesNotExist' }),
+    handWritten(),
+    CONTROL_PLANE,
+  ],
+  'selects-no-node': [
+    requiring({ key: 'rke2-upgrade', operator: 'Exists' }),
+    handWritten(undefined, { nodes: servers(1) }),
+    'kubectl label node agent-1 agent-2 agent-3 rke2-upgrade=true',
+  ],
+  'node-in-no-plan': [
+    requiring({ key: 'a', operator: 'DoesNotExist' }, extra({ labels: { a: 'b' } })),
+    ours(extra({ labels: { 'rke2-upgrade': 'disabled' } })),
+    'agent-9',
+  ],
+  'node-left-out': [
+    ours({
+      ...extra({ labels: { a: 'b' } }),
+      props: { nodeSelector: { matchExpressions: [{ key: 'a', operator: 'DoesNotExist' }] } },
+    }),
+    ours(extra({})),
+    'agent-9',
+  ],
   'node-in-two-plans': [agentPlan({ nodeSelector: {} }), handWritten(), 'each select server-1'],
-  'server-in-agent-plan': [handWritten(undefined, beside(...etcdOnly(1))), ours(beside(...etcdOnly(1))), 'etcd-only server etcd-1'],
-  'windows-in-plan': [handWritten(undefined, beside(...windows(1))), ours(beside(...windows(1))), 'kubernetes.io/os'],
-  'windows-left-behind': [ours(beside(...windows(1))), ours(beside(...windows(1, { version: NEW }))), 'by hand'],
-  'taint-not-tolerated': [agentPlan({ tolerations: [{ key: 'gpu', value: 'no' }] }, extra({ taints })), agentPlan({ tolerations: [{ key: 'gpu', value: 'yes' }] }, extra({ taints })), 'gpu:NoSchedule'],
-  'node-not-ready': [ours(extra({ downFor: 9 })), ours(extra({ downFor: 9, labels: { 'rke2-upgrade': 'disabled' } })), 'kubectl label node agent-9'],
+  'server-in-agent-plan': [
+    handWritten(undefined, beside(...etcdOnly(1))),
+    ours(beside(...etcdOnly(1))),
+    'etcd-only server etcd-1',
+  ],
+  'windows-in-plan': [
+    handWritten(undefined, beside(...windows(1))),
+    ours(beside(...windows(1))),
+    'kubernetes.io/os',
+  ],
+  'windows-left-behind': [
+    ours(beside(...windows(1))),
+    ours(beside(...windows(1, { version: NEW }))),
+    'by hand',
+  ],
+  'taint-not-tolerated': [
+    agentPlan({ tolerations: [{ key: 'gpu', value: 'no' }] }, extra({ taints })),
+    agentPlan({ tolerations: [{ key: 'gpu', value: 'yes' }] }, extra({ taints })),
+    'gpu:NoSchedule',
+  ],
+  'node-not-ready': [
+    ours(extra({ downFor: 9 })),
+    ours(extra({ downFor: 9, labels: { 'rke2-upgrade': 'disabled' } })),
+    'kubectl label node agent-9',
+  ],
   'node-cordoned': [ours(extra({ cordoned: true })), ours(extra({})), 'kubectl uncordon agent-9'],
-  'hostname-mismatch': [ours(extra({ labels: { 'kubernetes.io/hostname': 'nine' } })), ours(extra({})), 'kubernetes.io/hostname=agent-9'],
+  'hostname-mismatch': [
+    ours(extra({ labels: { 'kubernetes.io/hostname': 'nine' } })),
+    ours(extra({})),
+    'kubernetes.io/hostname=agent-9',
+  ],
   downgrade: [going('1.34.9', '1.34.8'), going('1.34.9', '1.34.9'), 'version: v1.34.9+rke2r1'],
   'skipped-minor': [going('1.34.9', '1.36.3'), going('1.34.9', '1.35.7'), 'the latest v1.35'],
-  'etcd-stop': [going('1.33.5', '1.33.13'), going('1.33.5', '1.33.13', { props: { version: 'v1.33.13+rke2r1', gate: { waiveStops: ['etcd-3.5.26'] } } }), 'v1.33.10+rke2r3'],
-  'kubelet-skew': [ours(beside(...windows(1, { version: 'v1.30.1' }))), ours(beside(...windows(1, { version: 'v1.31.1' }))), 'windows-1'],
-  'removed-api': [requested('1.25', 'PATCH'), requested('1.26', 'PATCH'), 'cronjobs in batch/v1beta1'],
-  'removed-api-watched': [requested('1.25', 'WATCH'), requested('1.25', 'PATCH'), 'garbage collector'],
-  'pod-security-policy': [going('1.24.9', '1.25.9', { more: [object('PodSecurityPolicy', 'ours')] }), going('1.24.9', '1.25.9', { more: [object('PodSecurityPolicy', 'global-restricted-psp')] }), 'podsecuritypolicy ours'],
-  'ingress-nginx': [going('1.36.3', '1.37.1', { more: [nginx] }), going('1.36.3', '1.37.1', { more: [nginx, object('DaemonSet', 'rke2-traefik', 'kube-system')] }), 'Traefik'],
+  'etcd-stop': [
+    going('1.33.5', '1.33.13'),
+    going('1.33.5', '1.33.13', {
+      props: { version: 'v1.33.13+rke2r1', gate: { waiveStops: ['etcd-3.5.26'] } },
+    }),
+    'v1.33.10+rke2r3',
+  ],
+  'kubelet-skew': [
+    ours(beside(...windows(1, { version: 'v1.30.1' }))),
+    ours(beside(...windows(1, { version: 'v1.31.1' }))),
+    'windows-1',
+  ],
+  'removed-api': [
+    requested('1.25', 'PATCH'),
+    requested('1.26', 'PATCH'),
+    'cronjobs in batch/v1beta1',
+  ],
+  'removed-api-watched': [
+    requested('1.25', 'WATCH'),
+    requested('1.25', 'PATCH'),
+    'garbage collector',
+  ],
+  'pod-security-policy': [
+    going('1.24.9', '1.25.9', { more: [object('PodSecurityPolicy', 'ours')] }),
+    going('1.24.9', '1.25.9', { more: [object('PodSecurityPolicy', 'global-restricted-psp')] }),
+    'podsecuritypolicy ours',
+  ],
+  'ingress-nginx': [
+    going('1.36.3', '1.37.1', { more: [nginx] }),
+    going('1.36.3', '1.37.1', {
+      more: [nginx, object('DaemonSet', 'rke2-traefik', 'kube-system')],
+    }),
+    'Traefik',
+  ],
   'workload-holds': [ours(db({ down: [2] })), ours(db()), 'db-2 on agent-3'],
-  'workload-blocks': [ours(db({ pdb: { maxUnavailable: 0 } })), ours(db({ pdb: { maxUnavailable: 1 } })), 'maxUnavailable: 0'],
-  'workload-goes-down': [ours(db({ on: ['agent-1'] })), ours(db({ on: ['agent-1', 'agent-2'] })), 'StatefulSet default/db'],
-  'drain-cannot-finish': [agentPlan({ drain: {} }, { more: [podObject('bare', 'agent-1')] }), agentPlan({ drain: { force: true } }, { more: [podObject('bare', 'agent-1')] }), 'default/bare'],
-  'no-controller': [editing('Deployment', ({ spec }) => { spec.replicas = 0; }), ours(), 'scale it up'],
-  'second-controller': [ours({ more: [object('Deployment', 'system-upgrade-controller', 'cattle-system')] }), ours(), 'cattle-system'],
-  'wrong-namespace': [editing('Deployment', ({ metadata }) => { metadata.namespace = 'cattle-system'; }), ours(), 'namespace: cattle-system'],
-  'missing-service-account': [agentPlan({ serviceAccountName: 'upgrader' }), handWritten(), 'serviceAccountName: system-upgrade'],
-  'pod-security': [editing('Namespace', ({ metadata }) => { metadata.labels['pod-security.kubernetes.io/enforce'] = 'baseline'; }), editing('Namespace', ({ metadata }) => delete metadata.labels), 'kubectl label namespace'],
-  'rancher-managed': [ours(extra({ labels: { 'rke.cattle.io/machine': 'x' } })), ours(), 'in Rancher'],
-  'cluster-admin-binding': [binding('cluster-admin'), binding('view'), 'kubectl delete clusterrolebinding system-upgrade'],
+  'workload-blocks': [
+    ours(db({ pdb: { maxUnavailable: 0 } })),
+    ours(db({ pdb: { maxUnavailable: 1 } })),
+    'maxUnavailable: 0',
+  ],
+  'workload-goes-down': [
+    ours(db({ on: ['agent-1'] })),
+    ours(db({ on: ['agent-1', 'agent-2'] })),
+    'StatefulSet default/db',
+  ],
+  'drain-cannot-finish': [
+    agentPlan({ drain: {} }, { more: [podObject('bare', 'agent-1')] }),
+    agentPlan({ drain: { force: true } }, { more: [podObject('bare', 'agent-1')] }),
+    'default/bare',
+  ],
+  'no-controller': [
+    editing('Deployment', ({ spec }) => {
+      spec.replicas = 0;
+    }),
+    ours(),
+    'scale it up',
+  ],
+  'second-controller': [
+    ours({ more: [object('Deployment', 'system-upgrade-controller', 'cattle-system')] }),
+    ours(),
+    'cattle-system',
+  ],
+  'wrong-namespace': [
+    editing('Deployment', ({ metadata }) => {
+      metadata.namespace = 'cattle-system';
+    }),
+    ours(),
+    'namespace: cattle-system',
+  ],
+  'missing-service-account': [
+    agentPlan({ serviceAccountName: 'upgrader' }),
+    handWritten(),
+    'serviceAccountName: system-upgrade',
+  ],
+  'pod-security': [
+    editing('Namespace', ({ metadata }) => {
+      metadata.labels['pod-security.kubernetes.io/enforce'] = 'baseline';
+    }),
+    editing('Namespace', ({ metadata }) => delete metadata.labels),
+    'kubectl label namespace',
+  ],
+  'rancher-managed': [
+    ours(extra({ labels: { 'rke.cattle.io/machine': 'x' } })),
+    ours(),
+    'in Rancher',
+  ],
+  'cluster-admin-binding': [
+    binding('cluster-admin'),
+    binding('view'),
+    'kubectl delete clusterrolebinding system-upgrade',
+  ],
   'channel-unresolved': [channelFailure(60), channelFailure(7200), 'HTTPS_PROXY'],
-  'channel-failing': [channelFailure(60, 'v1.34.10-rke2r1'), channelFailure(7200, 'v1.34.10-rke2r1'), 'i/o timeout'],
-  'verification-stuck': [ours({ edit: (objects) => find(objects, 'Plan', 'verify-plan').status.applying.push('server-1') }), ours(), 'annotate plan verify-plan'],
-  'controller-down': [editing('Deployment', (deployment) => delete deployment.status), ours(), 'describe pod'],
-  'unexpected-target': [ours({ target: 'v1.34.11+rke2r1' }), ours({ target: NEW }), 'v1.34.11+rke2r1'],
+  'channel-failing': [
+    channelFailure(60, 'v1.34.10-rke2r1'),
+    channelFailure(7200, 'v1.34.10-rke2r1'),
+    'i/o timeout',
+  ],
+  'verification-stuck': [
+    ours({
+      edit: (objects) => find(objects, 'Plan', 'verify-plan').status.applying.push('server-1'),
+    }),
+    ours(),
+    'annotate plan verify-plan',
+  ],
+  'controller-down': [
+    editing('Deployment', (deployment) => delete deployment.status),
+    ours(),
+    'describe pod',
+  ],
+  'unexpected-target': [
+    ours({ target: 'v1.34.11+rke2r1' }),
+    ours({ target: NEW }),
+    'v1.34.11+rke2r1',
+  ],
 };
 
 async function findingsIn({ metrics, target, ...scene }: Case) {
@@ -100,7 +336,8 @@ describe.each(Object.keys(SEVERITIES))('%s', (id) => {
   const [failing, passing, words] = CASES[id];
 
   test('is found', async () => {
-    const { cause, fix, paste } = (await findingsIn(failing)).find((finding) => finding.id === id) ?? {};
+    const { cause, fix, paste } =
+      (await findingsIn(failing)).find((finding) => finding.id === id) ?? {};
     expect(`${cause} ${fix} ${paste}`).toContain(words);
   });
 
@@ -113,59 +350,125 @@ test('sound hand-written Plans have no finding at all', async () => {
   expect(await findingsIn(handWritten(undefined, db()))).toEqual([]);
 });
 
-test.each(APPS)('the app %s checks clean on a healthy cluster that has never seen it', async (app) => {
-  const nodes = [...servers(3), ...agents(2), ...['canary', 'storage'].map((tier) => ({ name: tier, role: 'agent' as const, labels: { tier } }))];
-  expect(await check(sourceOf(nodes.flatMap(nodeObjects)), parseYaml(runApp(app)))).toMatchObject({ ok: true, findings: [] });
-});
+test.each(APPS)(
+  'the app %s checks clean on a healthy cluster that has never seen it',
+  async (app) => {
+    const nodes = [
+      ...servers(3),
+      ...agents(2),
+      ...['canary', 'storage'].map((tier) => ({
+        name: tier,
+        role: 'agent' as const,
+        labels: { tier },
+      })),
+    ];
+    expect(await check(sourceOf(nodes.flatMap(nodeObjects)), parseYaml(runApp(app)))).toMatchObject(
+      { ok: true, findings: [] },
+    );
+  },
+);
 
 test.each([
-  [{ upgrade: undefined }, 'spec.upgrade: missing'], [{ cordn: true }, 'Write cordon.'], [{ postCompleteDelay: 300 }, 'with its unit'], [{ drain: { timeout: '300' } }, 'with its unit'],
-  [{ concurrency: '1' }, 'of type number'], [{ version: undefined, channel: 'https://me:hunter2@corp/stable' }, 'https://***@corp'],
+  [{ upgrade: undefined }, 'spec.upgrade: missing'],
+  [{ cordn: true }, 'Write cordon.'],
+  [{ postCompleteDelay: 300 }, 'with its unit'],
+  [{ drain: { timeout: '300' } }, 'with its unit'],
+  [{ concurrency: '1' }, 'of type number'],
+  [{ version: undefined, channel: 'https://me:hunter2@corp/stable' }, 'https://***@corp'],
 ])('a Plan with %j is told: %s', async (fields, words) => {
   expect(JSON.stringify(await findingsIn(agentPlan(fields)))).toContain(words);
 });
 
 test('no fix sets a label that says what a node is', async () => {
-  const findings = await findingsIn(agentPlan({ nodeSelector: { matchLabels: { [CONTROL_PLANE]: 'false' } } }));
+  const findings = await findingsIn(
+    agentPlan({ nodeSelector: { matchLabels: { [CONTROL_PLANE]: 'false' } } }),
+  );
   expect(findings.find(({ id }) => id === 'selects-no-node')).toMatchObject({ paste: undefined });
 });
 
 test('a nodeSelector that leaves out the servers, which have the version, is no error', async () => {
   const nodes = [...servers(1, { version: NEW }), ...agents(1, { labels: { site: 'a' } })];
-  expect((await findingsIn({ nodes, props: { nodeSelector: { matchLabels: { site: 'a' } } } })).map(({ id }) => id)).toEqual(['node-left-out']);
+  expect(
+    (await findingsIn({ nodes, props: { nodeSelector: { matchLabels: { site: 'a' } } } })).map(
+      ({ id }) => id,
+    ),
+  ).toEqual(['node-left-out']);
 });
 
 describe('files are judged beside the Plans that would stay in the cluster', () => {
-  const idsOf = async (scene: Scene, files: any[], namespace?: string) => (await check(sourceOf(sceneObjects(scene)), files, namespace)).findings.map(({ id }) => id);
+  const idsOf = async (scene: Scene, files: any[], namespace?: string) =>
+    (await check(sourceOf(sceneObjects(scene)), files, namespace)).findings.map(({ id }) => id);
   const [agentFile] = sceneObjects(handWritten()).slice(-1);
 
   test('old Plans of other names would share the nodes', async () => {
-    expect(await idsOf(handWritten(), synth({ version: NEW, planNames: { server: 'servers', agent: 'agents' } }))).toContain('node-in-two-plans');
+    expect(
+      await idsOf(
+        handWritten(),
+        synth({ version: NEW, planNames: { server: 'servers', agent: 'agents' } }),
+      ),
+    ).toContain('node-in-two-plans');
   });
 
   test('a pool that the files no longer have would be pruned', async () => {
-    expect(await idsOf(ours({ ...extra({ labels: { a: 'b' } }), props: { pools: [{ name: 'a', nodeLabel: { key: 'a', values: ['b'] } }] } }), synth({ version: NEW }))).toEqual([]);
+    expect(
+      await idsOf(
+        ours({
+          ...extra({ labels: { a: 'b' } }),
+          props: { pools: [{ name: 'a', nodeLabel: { key: 'a', values: ['b'] } }] },
+        }),
+        synth({ version: NEW }),
+      ),
+    ).toEqual([]);
   });
 
   test('one Plan alone is enough, and takes its namespace from -n', async () => {
-    expect(await idsOf(handWritten(), [{ ...agentFile, metadata: { name: 'agent-plan' } }], 'system-upgrade')).toEqual([]);
+    expect(
+      await idsOf(
+        handWritten(),
+        [{ ...agentFile, metadata: { name: 'agent-plan' } }],
+        'system-upgrade',
+      ),
+    ).toEqual([]);
   });
 });
 
 test('check gives the order, the window and the pause in words', async () => {
   const pools = [{ name: 'canary', nodeLabel: { key: 'a', values: ['b'] }, soak: '1h' }];
-  const props = { pools, agents: { concurrency: '50%' }, window: { days: ['saturday'], start: '22:00', end: '04:00', timeZone: 'Europe/Paris' }, blackoutDates: ['2027-01-02'] };
-  expect((await check(sourceOf(sceneObjects({ ...extra({ labels: { a: 'b' } }), props })))).schedule).toEqual([
-    'server-plan: 3 nodes, 1 at a time', 'canary-plan: 1 node, 1 at a time, then a soak of 1h', 'agent-plan: 3 nodes, 2 at a time',
-    'Window: saturday from 22:00 to 04:00 Europe/Paris', 'Blackout: 2027-01-02', 'Now the maintenance window is closed. It next opens on saturday 2027-01-09 at 22:00 Europe/Paris.',
+  const props = {
+    pools,
+    agents: { concurrency: '50%' },
+    window: { days: ['saturday'], start: '22:00', end: '04:00', timeZone: 'Europe/Paris' },
+    blackoutDates: ['2027-01-02'],
+  };
+  expect(
+    (await check(sourceOf(sceneObjects({ ...extra({ labels: { a: 'b' } }), props })))).schedule,
+  ).toEqual([
+    'server-plan: 3 nodes, 1 at a time',
+    'canary-plan: 1 node, 1 at a time, then a soak of 1h',
+    'agent-plan: 3 nodes, 2 at a time',
+    'Window: saturday from 22:00 to 04:00 Europe/Paris',
+    'Blackout: 2027-01-02',
+    'Now the maintenance window is closed. It next opens on saturday 2027-01-09 at 22:00 Europe/Paris.',
   ]);
 });
 
 test('check sees a pause that was set by hand', async () => {
-  expect((await check(sourceOf(sceneObjects(ours({ more: [configMapObject('rke2-upgrade-pause')] }))))).schedule.at(-1)).toContain('paused by hand');
+  expect(
+    (
+      await check(sourceOf(sceneObjects(ours({ more: [configMapObject('rke2-upgrade-pause')] }))))
+    ).schedule.at(-1),
+  ).toContain('paused by hand');
 });
 
 test('other Plans are listed and not judged', async () => {
-  const patching = { ...object('Plan', 'os', 'system-upgrade', { spec: { version: 'bionic', upgrade: { image: 'ubuntu:18.04' } } }), apiVersion: 'upgrade.cattle.io/v1' };
-  expect(await check(sourceOf(sceneObjects(ours({ more: [patching] }))))).toMatchObject({ findings: [], otherPlans: ['system-upgrade/os'] });
+  const patching = {
+    ...object('Plan', 'os', 'system-upgrade', {
+      spec: { version: 'bionic', upgrade: { image: 'ubuntu:18.04' } },
+    }),
+    apiVersion: 'upgrade.cattle.io/v1',
+  };
+  expect(await check(sourceOf(sceneObjects(ours({ more: [patching] }))))).toMatchObject({
+    findings: [],
+    otherPlans: ['system-upgrade/os'],
+  });
 });

@@ -9,11 +9,22 @@ const plan = (name: string, matchExpressions: object[], more = {}) => ({
   apiVersion: 'upgrade.cattle.io/v1',
   kind: 'Plan',
   metadata: { name, namespace: 'system-upgrade' },
-  spec: { version: NEW, concurrency: 1, cordon: true, serviceAccountName: 'system-upgrade', nodeSelector: { matchExpressions }, upgrade: { image: 'rancher/rke2-upgrade' }, ...more },
+  spec: {
+    version: NEW,
+    concurrency: 1,
+    cordon: true,
+    serviceAccountName: 'system-upgrade',
+    nodeSelector: { matchExpressions },
+    upgrade: { image: 'rancher/rke2-upgrade' },
+    ...more,
+  },
 });
 
 /** A cluster whose Plans are as people write them, and sound until `change` has been at their specs. */
-export function handWritten(change: (agent, server, objects: any[]) => unknown = () => undefined, scene: Partial<Scene> = {}): Scene {
+export function handWritten(
+  change: (agent, server, objects: any[]) => unknown = () => undefined,
+  scene: Partial<Scene> = {},
+): Scene {
   return {
     nodes: NODES,
     props: { gate: false },
@@ -21,10 +32,21 @@ export function handWritten(change: (agent, server, objects: any[]) => unknown =
     edit(objects) {
       const plans = [
         plan('server-plan', [{ key: CONTROL_PLANE, operator: 'Exists' }]),
-        plan('agent-plan', [{ key: CONTROL_PLANE, operator: 'DoesNotExist' }], { prepare: { image: 'rancher/rke2-upgrade', args: ['prepare', 'server-plan'] } }),
+        plan('agent-plan', [{ key: CONTROL_PLANE, operator: 'DoesNotExist' }], {
+          prepare: { image: 'rancher/rke2-upgrade', args: ['prepare', 'server-plan'] },
+        }),
       ];
-      objects.splice(0, objects.length, ...objects.filter(({ kind }) => kind !== 'Plan'), ...applied(plans).slice(0, 2));
-      change(find(objects, 'Plan', 'agent-plan').spec, find(objects, 'Plan', 'server-plan').spec, objects);
+      objects.splice(
+        0,
+        objects.length,
+        ...objects.filter(({ kind }) => kind !== 'Plan'),
+        ...applied(plans).slice(0, 2),
+      );
+      change(
+        find(objects, 'Plan', 'agent-plan').spec,
+        find(objects, 'Plan', 'server-plan').spec,
+        objects,
+      );
     },
   };
 }

@@ -1,14 +1,37 @@
 import { status } from '../../../lib/cli/status';
 import { verdictOf } from '../../../lib/cli/output/status';
 import { agents, servers } from '../../cluster/harness/nodes';
-import { ago, claimOf, gateObjects, HASH, jobObjects, ledgerObject, NOW, sceneObjects, type Scene } from '../../support/objects';
+import {
+  ago,
+  claimOf,
+  gateObjects,
+  HASH,
+  jobObjects,
+  ledgerObject,
+  NOW,
+  sceneObjects,
+  type Scene,
+} from '../../support/objects';
 import { sourceOf } from '../../support/sources';
 import { find, NEW } from '../../support/synth';
 
 const job = (options?) => jobObjects('agent-plan', 'agent-1', options);
-const claimed = (more = {}) => [ledgerObject([claimOf('agent-1', 'agent-plan', more)]), ...jobObjects('verify-plan', 'server-1')];
+const claimed = (more = {}) => [
+  ledgerObject([claimOf('agent-1', 'agent-plan', more)]),
+  ...jobObjects('verify-plan', 'server-1'),
+];
 const applying = (objects) => find(objects, 'Plan', 'agent-plan').status.applying.push('agent-1');
-const unschedulable = { phase: 'Pending', conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: 'untolerated taint' }] };
+const unschedulable = {
+  phase: 'Pending',
+  conditions: [
+    {
+      type: 'PodScheduled',
+      status: 'False',
+      reason: 'Unschedulable',
+      message: 'untolerated taint',
+    },
+  ],
+};
 
 test.each<[string, string, string, object, Partial<Scene>]>([
   ['done', 'done', '', { version: NEW }, {}],
@@ -17,38 +40,133 @@ test.each<[string, string, string, object, Partial<Scene>]>([
   ['restarting', 'rolling', '', { cordoned: true }, { more: claimed() }],
   ['settling', 'rolling', '', { version: NEW }, { more: claimed() }],
   ['settling', 'rolling', 'not Ready', { version: NEW, downFor: 60 }, {}],
-  ['held', 'rolling', 'paused in Git', {}, { props: { paused: true }, more: gateObjects('agent-plan', 'agent-1') }],
-  ['held', 'halted', 'Move a member', {}, { workloads: [{ name: 'db', on: ['agent-1', 'agent-1', 'server-1'] }], more: gateObjects('agent-plan', 'agent-1') }],
+  [
+    'held',
+    'rolling',
+    'paused in Git',
+    {},
+    { props: { paused: true }, more: gateObjects('agent-plan', 'agent-1') },
+  ],
+  [
+    'held',
+    'halted',
+    'Move a member',
+    {},
+    {
+      workloads: [{ name: 'db', on: ['agent-1', 'agent-1', 'server-1'] }],
+      more: gateObjects('agent-plan', 'agent-1'),
+    },
+  ],
   ['skipped', 'done', 'opted out', { labels: { 'rke2-upgrade': 'disabled' } }, {}],
   ['failed', 'halted', 'was admitted over 30m ago', {}, { more: claimed({ at: NOW - 1_900_000 }) }],
   ['failed', 'halted', 'not been Ready for over 30m', { downFor: 1900 }, {}],
   ['failed', 'halted', 'later version', { version: 'v1.35.1+rke2r1' }, {}],
-  ['failed', 'halted', 'SUC calls it done, but it still runs', { labels: { 'plan.upgrade.cattle.io/agent-plan': HASH } }, { props: { gate: false } }],
-  ['failed', 'halted', 'the-image cannot be pulled', {}, { more: job({ state: { waiting: { reason: 'ImagePullBackOff' } } }) }],
-  ['failed', 'halted', 'Pending: untolerated taint', {}, { more: [job()[0], { ...job()[1], status: unschedulable }] }],
+  [
+    'failed',
+    'halted',
+    'SUC calls it done, but it still runs',
+    { labels: { 'plan.upgrade.cattle.io/agent-plan': HASH } },
+    { props: { gate: false } },
+  ],
+  [
+    'failed',
+    'halted',
+    'the-image cannot be pulled',
+    {},
+    { more: job({ state: { waiting: { reason: 'ImagePullBackOff' } } }) },
+  ],
+  [
+    'failed',
+    'halted',
+    'Pending: untolerated taint',
+    {},
+    { more: [job()[0], { ...job()[1], status: unschedulable }] },
+  ],
   ['failed', 'halted', 'its Job has no pod', {}, { more: [job()[0]] }],
-  ['failed', 'halted', 'delete job agent-plan-agent-1-hash && kubectl', {}, { more: [{ ...job()[0], status: { conditions: [{ type: 'Failed', status: 'True', reason: 'DeadlineExceeded' }] } }] }],
-  ['waiting', 'rolling', '', {}, { edit: (objects) => Object.assign(find(objects, 'Plan', 'agent-plan').status, { applying: ['agent-1'], conditions: [{ type: 'Complete', lastUpdateTime: ago(2) }] }) }],
+  [
+    'failed',
+    'halted',
+    'delete job agent-plan-agent-1-hash && kubectl',
+    {},
+    {
+      more: [
+        {
+          ...job()[0],
+          status: { conditions: [{ type: 'Failed', status: 'True', reason: 'DeadlineExceeded' }] },
+        },
+      ],
+    },
+  ],
+  [
+    'waiting',
+    'rolling',
+    '',
+    {},
+    {
+      edit: (objects) =>
+        Object.assign(find(objects, 'Plan', 'agent-plan').status, {
+          applying: ['agent-1'],
+          conditions: [{ type: 'Complete', lastUpdateTime: ago(2) }],
+        }),
+    },
+  ],
   ['failed', 'halted', 'its Job was deleted', {}, { edit: applying }],
   ['failed', 'halted', 'its Job was deleted', { version: NEW }, { edit: applying }],
-  ['failed', 'halted', 'the Job for v1.34.99+rke2r1 is still there', {}, { more: job({ hash: 'old', version: 'v1.34.99+rke2r1' }) }],
-  ['failed', 'halted', 'CA bundle in its environment', {}, { more: job({ phase: 'Failed', state: { terminated: { exitCode: 255, message: 'exec /bin/sh: argument list too long' } } }) }],
+  [
+    'failed',
+    'halted',
+    'the Job for v1.34.99+rke2r1 is still there',
+    {},
+    { more: job({ hash: 'old', version: 'v1.34.99+rke2r1' }) },
+  ],
+  [
+    'failed',
+    'halted',
+    'CA bundle in its environment',
+    {},
+    {
+      more: job({
+        phase: 'Failed',
+        state: { terminated: { exitCode: 255, message: 'exec /bin/sh: argument list too long' } },
+      }),
+    },
+  ],
 ])('a node is %s and the rollout %s: %s', async (state, overall, words, node, scene) => {
-  const report = await status(sourceOf(sceneObjects({ nodes: [...servers(1, { version: NEW }), ...agents(1, node)], ...scene })));
+  const report = await status(
+    sourceOf(
+      sceneObjects({ nodes: [...servers(1, { version: NEW }), ...agents(1, node)], ...scene }),
+    ),
+  );
   const [, agent] = report.nodes;
   expect([agent.state, report.state]).toEqual([state, overall]);
   expect(`${agent.reason} ${agent.remedy}`).toContain(words || 'undefined undefined');
 });
 
-test.each([[{ paused: true }, /^Paused: 0 of 1 node done\. Set paused: false/], [{ window: { days: ['monday'] } }, /^Outside the window: .* monday 2027-01-04/]])('with %j the verdict says so', async (props, verdict) => {
-  expect(verdictOf(await status(sourceOf(sceneObjects({ nodes: servers(1), props }))))).toMatch(verdict);
+test.each([
+  [{ paused: true }, /^Paused: 0 of 1 node done\. Set paused: false/],
+  [{ window: { days: ['monday'] } }, /^Outside the window: .* monday 2027-01-04/],
+])('with %j the verdict says so', async (props, verdict) => {
+  expect(verdictOf(await status(sourceOf(sceneObjects({ nodes: servers(1), props }))))).toMatch(
+    verdict,
+  );
 });
 
 test('a rollout that selects no node has not finished', async () => {
-  expect((await status(sourceOf(sceneObjects({ nodes: servers(1, { labels: { 'rke2-upgrade': 'disabled' } }) })))).state).toBe('halted');
+  expect(
+    (
+      await status(
+        sourceOf(sceneObjects({ nodes: servers(1, { labels: { 'rke2-upgrade': 'disabled' } }) })),
+      )
+    ).state,
+  ).toBe('halted');
 });
 
 test('a Plan that says Complete is no evidence', async () => {
-  const edit = (objects) => objects.filter(({ kind }) => kind === 'Plan').forEach((plan) => { plan.status.conditions = [{ type: 'Complete', status: 'True' }]; });
+  const edit = (objects) =>
+    objects
+      .filter(({ kind }) => kind === 'Plan')
+      .forEach((plan) => {
+        plan.status.conditions = [{ type: 'Complete', status: 'True' }];
+      });
   expect((await status(sourceOf(sceneObjects({ nodes: servers(1), edit })))).state).toBe('rolling');
 });

@@ -1,12 +1,15 @@
-import { APPS, parseYaml, runApp } from '../../support/synth';
+import { APPS, runApp } from '../../support/synth';
+
+/** The gate's code and the CRD have sources of their own, and are the same in every app. */
+const abridged = (yaml: string) =>
+  yaml
+    .replace(/^( {2}gate\.js:) .*\n( {4}.*\n|\n)+/m, '$1 (the gate)\n')
+    .replace(/^(kind: CustomResourceDefinition\n[^]*?\nspec:)\n( .*\n)+/m, '$1 (plan-crd.json)\n');
+
+expect.addSnapshotSerializer({ test: (value) => typeof value === 'string', print: String });
 
 test.each(APPS)('the app %s writes its manifests, the same at each run', (app) => {
   const yaml = runApp(app);
   expect(runApp(app)).toBe(yaml);
-  // The gate's code and the CRD have sources of their own, and are the same in every app.
-  const shortened = parseYaml(yaml).map((object) => {
-    if (object.kind === 'CustomResourceDefinition') return { ...object, spec: '(plan-crd.json)' };
-    return object.data?.['gate.js'] ? { ...object, data: '(the gate)' } : object;
-  });
-  expect(shortened.map((object) => JSON.stringify(object)).join('\n')).toMatchSnapshot();
+  expect(abridged(yaml)).toMatchSnapshot();
 });

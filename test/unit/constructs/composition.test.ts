@@ -8,7 +8,9 @@ const kindsOf = (objects) => [...new Set(objects.map(({ kind }) => kind))];
 
 test('the output is the same wherever the construct sits', () => {
   const chart = new Chart(Testing.app(), 'Another_Chart');
-  new RollingRke2Upgrade(new Construct(new Construct(chart, 'deep'), 'deeper'), 'renamed', { version: NEW });
+  new RollingRke2Upgrade(new Construct(new Construct(chart, 'deep'), 'deeper'), 'renamed', {
+    version: NEW,
+  });
   expect(JSON.stringify(Testing.synth(chart))).toBe(JSON.stringify(synth({ version: NEW })));
 });
 
@@ -16,18 +18,32 @@ test("a Chart's labels reach every object, and its namespace none", () => {
   const chart = new Chart(Testing.app(), 'chart', { namespace: 'platform', labels: { team: 'a' } });
   new RollingRke2Upgrade(chart, 'upgrade', { version: NEW });
   const objects = Testing.synth(chart);
-  expect(objects.map(({ metadata }) => [metadata.namespace, metadata.labels.team])).toEqual(synth({ version: NEW }).map(({ metadata }) => [metadata.namespace, 'a']));
+  expect(objects.map(({ metadata }) => [metadata.namespace, metadata.labels.team])).toEqual(
+    synth({ version: NEW }).map(({ metadata }) => [metadata.namespace, 'a']),
+  );
 });
 
 test('namespace moves everything, and keeps two installs apart', () => {
   const objects = synth({ version: NEW, namespace: 'upgrades' });
-  expect(JSON.stringify(objects.filter(({ kind }) => kind !== 'ConfigMap'))).not.toContain('"namespace":"system-upgrade"');
+  expect(JSON.stringify(objects.filter(({ kind }) => kind !== 'ConfigMap'))).not.toContain(
+    '"namespace":"system-upgrade"',
+  );
   expect(find(objects, 'Namespace').metadata.name).toBe('upgrades');
-  expect(find(objects, 'ClusterRoleBinding').metadata.name).not.toBe(find(synth({ version: NEW }), 'ClusterRoleBinding').metadata.name);
+  expect(find(objects, 'ClusterRoleBinding').metadata.name).not.toBe(
+    find(synth({ version: NEW }), 'ClusterRoleBinding').metadata.name,
+  );
 });
 
 test('controller: false leaves the Plans and what their Jobs need', () => {
-  expect(kindsOf(synth({ version: NEW, controller: false }))).toEqual(['ServiceAccount', 'ClusterRole', 'ClusterRoleBinding', 'Role', 'RoleBinding', 'ConfigMap', 'Plan']);
+  expect(kindsOf(synth({ version: NEW, controller: false }))).toEqual([
+    'ServiceAccount',
+    'ClusterRole',
+    'ClusterRoleBinding',
+    'Role',
+    'RoleBinding',
+    'ConfigMap',
+    'Plan',
+  ]);
 });
 
 test('the CRD, the controller and the Plans on their own add up to the whole', () => {
@@ -42,21 +58,33 @@ test('JSON patches keep fields that the typed classes do not know', () => {
   const chart = Testing.chart();
   const { plans, controller } = new RollingRke2Upgrade(chart, 'upgrade', { version: NEW });
   plans['agent-plan'].addJsonPatch(JsonPatch.add('/spec/future', '5m'));
-  controller.deployment.addJsonPatch(JsonPatch.add('/spec/template/spec/containers/0/resources', { limits: { memory: '1Gi' } }));
+  controller.deployment.addJsonPatch(
+    JsonPatch.add('/spec/template/spec/containers/0/resources', { limits: { memory: '1Gi' } }),
+  );
   const objects = Testing.synth(chart);
   expect(find(objects, 'Plan', 'agent-plan').spec.future).toBe('5m');
-  expect(find(objects, 'Deployment').spec.template.spec.containers[0].resources).toEqual({ limits: { memory: '1Gi' } });
+  expect(find(objects, 'Deployment').spec.template.spec.containers[0].resources).toEqual({
+    limits: { memory: '1Gi' },
+  });
 });
 
 test("the order holds when a user's object depends on one of ours", () => {
   const chart = Testing.chart();
   const { controller } = new RollingRke2Upgrade(chart, 'upgrade', { version: NEW });
-  new ApiObject(chart, 'secret', { apiVersion: 'v1', kind: 'Secret' }).addDependency(controller.namespace);
-  expect(Testing.synth(chart).filter(({ kind }) => kind !== 'Secret')).toEqual(synth({ version: NEW }));
+  new ApiObject(chart, 'secret', { apiVersion: 'v1', kind: 'Secret' }).addDependency(
+    controller.namespace,
+  );
+  expect(Testing.synth(chart).filter(({ kind }) => kind !== 'Secret')).toEqual(
+    synth({ version: NEW }),
+  );
 });
 
 test('the construct loads no Kubernetes client', () => {
-  const loaded = execFileSync(process.execPath, ['-p', "require('cdk8s-rke2-upgrade'); Object.keys(require.cache).join()"], { cwd: ROOT, encoding: 'utf8' });
+  const loaded = execFileSync(
+    process.execPath,
+    ['-p', "require('cdk8s-rke2-upgrade'); Object.keys(require.cache).join()"],
+    { cwd: ROOT, encoding: 'utf8' },
+  );
   expect(loaded).toContain('rolling-rke2-upgrade');
   expect(loaded).not.toContain('@kubernetes');
 });

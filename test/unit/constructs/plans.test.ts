@@ -13,31 +13,66 @@ test('a version alone gives a Plan for each role, and one that verifies', () => 
 
 test('every Plan tolerates any taint, has a priority class and no deadline, and is not exclusive', () => {
   for (const { spec } of plansOf({})) {
-    expect(spec).toMatchObject({ tolerations: [{ operator: 'Exists' }], priorityClassName: 'system-node-critical', jobActiveDeadlineSecs: 0 });
+    expect(spec).toMatchObject({
+      tolerations: [{ operator: 'Exists' }],
+      priorityClassName: 'system-node-critical',
+      jobActiveDeadlineSecs: 0,
+    });
     expect(spec.exclusive).toBeUndefined();
   }
 });
 
 test('nodes are cordoned and not drained, servers one at a time, and verification touches none', () => {
-  expect(plansOf({}).map(({ spec }) => [spec.cordon, spec.drain, spec.concurrency])).toEqual([[true, undefined, 1], [true, undefined, 1], [true, undefined, 50], [undefined, undefined, 3]]);
+  expect(plansOf({}).map(({ spec }) => [spec.cordon, spec.drain, spec.concurrency])).toEqual([
+    [true, undefined, 1],
+    [true, undefined, 1],
+    [true, undefined, 50],
+    [undefined, undefined, 3],
+  ]);
 });
 
 test('both spellings of a version give the same output', () => {
   expect(synth({ version: 'v1.34.10-rke2r1' })).toEqual(synth({ version: NEW }));
 });
 
-test.each([['v1.34', 'https://update.rke2.io/v1-release/channels/v1.34'], ['https://mirror.corp/stable', 'https://mirror.corp/stable']])('the channel %s is read from %s', (channel, url) => {
+test.each([
+  ['v1.34', 'https://update.rke2.io/v1-release/channels/v1.34'],
+  ['https://mirror.corp/stable', 'https://mirror.corp/stable'],
+])('the channel %s is read from %s', (channel, url) => {
   expect(specOf('server-plan', { version: undefined, channel })).toMatchObject({ channel: url });
 });
 
 test("a drain takes all of kubectl's options, with its timeout as text", () => {
-  const flags = { force: true, ignoreDaemonSets: false, disableEviction: true, podSelector: { matchLabels: { app: 'web' } } };
-  const drain = { ...flags, timeout: Duration.seconds(90), gracePeriod: '1m', skipWaitForDeleteTimeout: '30s', deleteEmptyDirData: false };
-  expect(specOf('agent-plan', { agents: { drain } }).drain).toEqual({ ...flags, timeout: '1m30s', gracePeriod: 60, skipWaitForDeleteTimeout: 30, deleteEmptydirData: false });
+  const flags = {
+    force: true,
+    ignoreDaemonSets: false,
+    disableEviction: true,
+    podSelector: { matchLabels: { app: 'web' } },
+  };
+  const drain = {
+    ...flags,
+    timeout: Duration.seconds(90),
+    gracePeriod: '1m',
+    skipWaitForDeleteTimeout: '30s',
+    deleteEmptyDirData: false,
+  };
+  expect(specOf('agent-plan', { agents: { drain } }).drain).toEqual({
+    ...flags,
+    timeout: '1m30s',
+    gracePeriod: 60,
+    skipWaitForDeleteTimeout: 30,
+    deleteEmptydirData: false,
+  });
 });
 
 test('pause, windows and budgets are not in any Plan, where a change would replace running Jobs', () => {
-  const control = { paused: true, window: { days: ['monday'] }, blackoutDates: ['2027-12-24'], agents: { concurrency: 7 }, gate: { settle: '1m', ignore: ['ci/*'], waitFor: ['longhorn'] } };
+  const control = {
+    paused: true,
+    window: { days: ['monday'] },
+    blackoutDates: ['2027-12-24'],
+    agents: { concurrency: 7 },
+    gate: { settle: '1m', ignore: ['ci/*'], waitFor: ['longhorn'] },
+  };
   expect(plansOf(control)).toEqual(plansOf({}));
 });
 
@@ -49,20 +84,37 @@ test('the gate runs unprivileged, with its code in neither the command nor a pla
 });
 
 test('waitFor is granted exactly its kind, and its name if it has one', () => {
-  const rulesOf = (props) => find(synth({ version: NEW, ...props }), 'ClusterRole', 'rke2-upgrade-jobs').rules;
-  const waitFor = ['longhorn', { apiVersion: 'backup.test/v1', kind: 'Policy', name: 'nightly', condition: { type: 'Ready' } }];
+  const rulesOf = (props) =>
+    find(synth({ version: NEW, ...props }), 'ClusterRole', 'rke2-upgrade-jobs').rules;
+  const waitFor = [
+    'longhorn',
+    { apiVersion: 'backup.test/v1', kind: 'Policy', name: 'nightly', condition: { type: 'Ready' } },
+  ];
   expect(rulesOf({ gate: { waitFor } }).slice(rulesOf({}).length)).toEqual([
     { apiGroups: ['longhorn.io'], resources: ['volumes'], verbs: ['list', 'watch'] },
-    { apiGroups: ['backup.test'], resources: ['policies'], verbs: ['list', 'watch'], resourceNames: ['nightly'] },
+    {
+      apiGroups: ['backup.test'],
+      resources: ['policies'],
+      verbs: ['list', 'watch'],
+      resourceNames: ['nightly'],
+    },
   ]);
 });
 
 test("a user's dollar signs stay text for Kubernetes and for Flux", () => {
-  const waitFor = [{ apiVersion: 'v1', kind: 'ConfigMap', field: { path: 'data.x', values: ['${HOME} $$'] } }];
+  const waitFor = [
+    { apiVersion: 'v1', kind: 'ConfigMap', field: { path: 'data.x', values: ['${HOME} $$'] } },
+  ];
   const objects = synth({ version: NEW, etcdSnapshot: true, gate: { waitFor } });
-  const substituted = objects.filter(({ metadata }) => metadata.annotations?.['kustomize.toolkit.fluxcd.io/substitute'] !== 'disabled');
+  const substituted = objects.filter(
+    ({ metadata }) =>
+      metadata.annotations?.['kustomize.toolkit.fluxcd.io/substitute'] !== 'disabled',
+  );
   expect(JSON.stringify(substituted)).not.toMatch(/\$[{$]/);
-  expect(JSON.parse(find(objects, 'ConfigMap', 'rke2-upgrade-settings').data['settings.json']).waitFor[0].field.values).toEqual(['${HOME} $$']);
+  expect(
+    JSON.parse(find(objects, 'ConfigMap', 'rke2-upgrade-settings').data['settings.json']).waitFor[0]
+      .field.values,
+  ).toEqual(['${HOME} $$']);
 });
 
 describe('with gate: false', () => {
@@ -74,27 +126,58 @@ describe('with gate: false', () => {
   });
 
   test("SUC's window always has days, and ends a second early", () => {
-    expect(specOf('server-plan', { gate: false, window: { start: '22:00', end: '04:00' } }).window).toEqual({ days: DAYS, startTime: '22:00', endTime: '03:59:59', timeZone: 'UTC' });
+    expect(
+      specOf('server-plan', { gate: false, window: { start: '22:00', end: '04:00' } }).window,
+    ).toEqual({ days: DAYS, startTime: '22:00', endTime: '03:59:59', timeZone: 'UTC' });
   });
 });
 
 test('stages partition the Linux nodes that have not opted out, whatever labels they have', () => {
-  const meets = (labels, { key, operator, values }) => ({ In: values?.includes(labels[key]), NotIn: !values?.includes(labels[key]), Exists: key in labels, DoesNotExist: !(key in labels) })[operator];
+  const meets = (labels, { key, operator, values }) =>
+    ({
+      In: values?.includes(labels[key]),
+      NotIn: !values?.includes(labels[key]),
+      Exists: key in labels,
+      DoesNotExist: !(key in labels),
+    })[operator];
   const value = fc.constantFrom('a', 'b', 'c', '');
-  const pools = fc.uniqueArray(fc.record({ key: fc.constantFrom('tier', 'gpu', 'node-role.kubernetes.io/etcd'), value }), { maxLength: 4, selector: (label) => JSON.stringify(label) });
-  const nodes = fc.array(fc.record({
-    'kubernetes.io/os': fc.constantFrom('linux', 'linux', 'windows'),
-    'node-role.kubernetes.io/etcd': value,
-    'node-role.kubernetes.io/control-plane': value,
-    'rke2-upgrade': fc.constantFrom('disabled', 'false', 'true'),
-    tier: value,
-    gpu: value,
-  }, { requiredKeys: ['kubernetes.io/os'] }), { minLength: 20, maxLength: 30 });
-  fc.assert(fc.property(pools, nodes, (labels, cluster) => {
-    const stages = plansOf({ pools: labels.map(({ key, value: one }, index) => ({ name: `pool-${index}`, nodeLabel: { key, values: [one] } })) }).slice(0, -1);
-    for (const node of cluster) {
-      const inRollout = node['kubernetes.io/os'] === 'linux' && !['disabled', 'false'].includes(node['rke2-upgrade']);
-      expect(stages.filter(({ spec }) => spec.nodeSelector.matchExpressions.every((requirement) => meets(node, requirement)))).toHaveLength(inRollout ? 1 : 0);
-    }
-  }), { seed: 1, numRuns: 100 });
+  const pools = fc.uniqueArray(
+    fc.record({ key: fc.constantFrom('tier', 'gpu', 'node-role.kubernetes.io/etcd'), value }),
+    { maxLength: 4, selector: (label) => JSON.stringify(label) },
+  );
+  const nodes = fc.array(
+    fc.record(
+      {
+        'kubernetes.io/os': fc.constantFrom('linux', 'linux', 'windows'),
+        'node-role.kubernetes.io/etcd': value,
+        'node-role.kubernetes.io/control-plane': value,
+        'rke2-upgrade': fc.constantFrom('disabled', 'false', 'true'),
+        tier: value,
+        gpu: value,
+      },
+      { requiredKeys: ['kubernetes.io/os'] },
+    ),
+    { minLength: 20, maxLength: 30 },
+  );
+  fc.assert(
+    fc.property(pools, nodes, (labels, cluster) => {
+      const stages = plansOf({
+        pools: labels.map(({ key, value: one }, index) => ({
+          name: `pool-${index}`,
+          nodeLabel: { key, values: [one] },
+        })),
+      }).slice(0, -1);
+      for (const node of cluster) {
+        const inRollout =
+          node['kubernetes.io/os'] === 'linux' &&
+          !['disabled', 'false'].includes(node['rke2-upgrade']);
+        expect(
+          stages.filter(({ spec }) =>
+            spec.nodeSelector.matchExpressions.every((requirement) => meets(node, requirement)),
+          ),
+        ).toHaveLength(inRollout ? 1 : 0);
+      }
+    }),
+    { seed: 1, numRuns: 100 },
+  );
 });

@@ -8,8 +8,14 @@ import recorded from './plan-phases.json';
 
 /** The phases are recorded from the real controller by test/cluster/suc/plan-phases.test.ts. */
 const EXPECTED = {
-  unread: 'Progressing', rolling: 'Progressing', complete: 'Healthy', 'bumped, with the controller down': 'Progressing', 'bumped and read': 'Progressing',
-  invalid: 'Degraded', 'channel unresolved': 'Progressing', 'job failed': 'Degraded',
+  unread: 'Progressing',
+  rolling: 'Progressing',
+  complete: 'Healthy',
+  'bumped, with the controller down': 'Progressing',
+  'bumped and read': 'Progressing',
+  invalid: 'Degraded',
+  'channel unresolved': 'Progressing',
+  'job failed': 'Degraded',
 };
 
 /** In a process of its own: the interpreter loads itself in a way that jest does not allow. */
@@ -20,7 +26,10 @@ const RUN_LUA = `new (require('wasmoon').LuaFactory)().createEngine({ enableProx
 
 function byArgoCd(plan): string {
   const script = ARGO_CD_PLAN_HEALTH['resource.customizations.health.upgrade.cattle.io_Plan'];
-  return execFileSync(process.execPath, ['-e', RUN_LUA, script, JSON.stringify(plan)], { cwd: ROOT, encoding: 'utf8' });
+  return execFileSync(process.execPath, ['-e', RUN_LUA, script, JSON.stringify(plan)], {
+    cwd: ROOT,
+    encoding: 'utf8',
+  });
 }
 
 /** As Flux goes through them. It also waits on an expression that reads a missing field. */
@@ -33,16 +42,32 @@ function byFlux(plan): string {
   return 'Progressing';
 }
 
-test.each(Object.entries(EXPECTED))('a Plan that is %s is %s to Argo CD and to Flux', (phase, health) => {
-  expect([byArgoCd(recorded[phase]), byFlux(recorded[phase])]).toEqual([health, health]);
-});
+test.each(Object.entries(EXPECTED))(
+  'a Plan that is %s is %s to Argo CD and to Flux',
+  (phase, health) => {
+    expect([byArgoCd(recorded[phase]), byFlux(recorded[phase])]).toEqual([health, health]);
+  },
+);
 
 test('the Flux example has the exported check wherever it waits', () => {
-  expect(parseYaml(readPage('apps/gitops/flux.yaml')).filter(({ spec }) => spec.wait).map(({ spec }) => spec.healthCheckExprs)).toEqual([[FLUX_PLAN_HEALTH], [FLUX_PLAN_HEALTH]]);
+  expect(
+    parseYaml(readPage('apps/gitops/flux.yaml'))
+      .filter(({ spec }) => spec.wait)
+      .map(({ spec }) => spec.healthCheckExprs),
+  ).toEqual([[FLUX_PLAN_HEALTH], [FLUX_PLAN_HEALTH]]);
 });
 
-test.each(['apps/minimal.ts', 'apps/production.ts', 'apps/fleet/defaults.yaml'])('the Renovate rule finds the version in %s', (file) => {
-  const [{ managerFilePatterns, matchStrings }] = JSON.parse(readPage('apps/gitops/renovate.json')).customManagers;
-  expect(file).toMatch(new RegExp(managerFilePatterns[0].slice(1, -1)));
-  expect([...readPage(file).matchAll(new RegExp(matchStrings[0], 'g'))].map(({ groups }) => groups.currentValue)).toEqual([NEW]);
-});
+test.each(['apps/minimal.ts', 'apps/production.ts', 'apps/fleet/defaults.yaml'])(
+  'the Renovate rule finds the version in %s',
+  (file) => {
+    const [{ managerFilePatterns, matchStrings }] = JSON.parse(
+      readPage('apps/gitops/renovate.json'),
+    ).customManagers;
+    expect(file).toMatch(new RegExp(managerFilePatterns[0].slice(1, -1)));
+    expect(
+      [...readPage(file).matchAll(new RegExp(matchStrings[0], 'g'))].map(
+        ({ groups }) => groups.currentValue,
+      ),
+    ).toEqual([NEW]);
+  },
+);

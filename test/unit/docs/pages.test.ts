@@ -11,13 +11,25 @@ import { inScratch, ROOT } from '../../support/synth';
 
 const SAMPLES = PAGES.flatMap(samplesIn);
 const written = (language: string) => SAMPLES.filter((sample) => sample.language === language);
-const node = (args: string[], env = {}) => execFileSync(process.execPath, args, { cwd: ROOT, env: { ...process.env, ...env }, encoding: 'utf8' });
+const node = (args: string[], env = {}) =>
+  execFileSync(process.execPath, args, {
+    cwd: ROOT,
+    env: { ...process.env, ...env },
+    encoding: 'utf8',
+  });
 
 test('every sample is of a kind that a test runs', () => {
-  expect(new Set(SAMPLES.map(({ language }) => language))).toEqual(new Set(['ts', 'yaml', 'json', 'text', 'sh']));
+  expect(new Set(SAMPLES.map(({ language }) => language))).toEqual(
+    new Set(['ts', 'yaml', 'json', 'text', 'sh']),
+  );
   // By test/package and test/cluster/suc/docs.test.ts.
   expect(PAGES.filter((page) => commandsIn(page).length > 0)).toEqual([
-    'README.md', 'docs/adopting.md', 'docs/cli.md', 'docs/recovering.md', 'docs/rollout-control.md', 'docs/uninstalling.md',
+    'README.md',
+    'docs/adopting.md',
+    'docs/cli.md',
+    'docs/recovering.md',
+    'docs/rollout-control.md',
+    'docs/uninstalling.md',
   ]);
 });
 
@@ -26,21 +38,40 @@ test('the TypeScript samples compile strictly and synthesize', () => {
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
   const [readme, ...others] = written('ts').map(({ code }) => code);
-  const files = [readme, ...others.map((code) => readme.replace(/^new RollingRke2Upgrade.*$/m, () => code))].map((code, index) => {
+  const files = [
+    readme,
+    ...others.map((code) => readme.replace(/^new RollingRke2Upgrade.*$/m, () => code)),
+  ].map((code, index) => {
     writeFileSync(join(folder, `${index}.ts`), code);
     return join(folder, `${index}.ts`);
   });
-  node([require.resolve('typescript/bin/tsc'), '--ignoreConfig', '--strict', '--skipLibCheck', '--module', 'node16', '--types', 'node', '--rootDir', folder, ...files]);
+  node([
+    require.resolve('typescript/bin/tsc'),
+    '--ignoreConfig',
+    '--strict',
+    '--skipLibCheck',
+    '--module',
+    'node16',
+    '--types',
+    'node',
+    '--rootDir',
+    folder,
+    ...files,
+  ]);
   for (const file of files) {
     node([file.replace(/ts$/, 'js')], { CDK8S_OUTDIR: `${file}.out` });
-    expect(execFileSync('grep', ['-ri', 'upgrade.cattle.io', `${file}.out`]).length).toBeGreaterThan(0);
+    expect(
+      execFileSync('grep', ['-ri', 'upgrade.cattle.io', `${file}.out`]).length,
+    ).toBeGreaterThan(0);
   }
 });
 
-test.each(written('yaml'))('the cluster file in $page is valid', ({ code }) => inScratch((folder) => {
-  writeFileSync(join(folder, 'sample.yaml'), code);
-  expect(synthFleet({ clusters: folder, outdir: join(folder, 'dist') })).toEqual(['sample']);
-}));
+test.each(written('yaml'))('the cluster file in $page is valid', ({ code }) =>
+  inScratch((folder) => {
+    writeFileSync(join(folder, 'sample.yaml'), code);
+    expect(synthFleet({ clusters: folder, outdir: join(folder, 'dist') })).toEqual(['sample']);
+  }),
+);
 
 test.each(written('json'))('the ledger in $page opens', ({ code }) => {
   expect(parseLedger(code)).toEqual(JSON.parse(code));
@@ -48,27 +79,49 @@ test.each(written('json'))('the ledger in $page opens', ({ code }) => {
 
 test.each(written('text'))("output %# in $page is the command's own", ({ code }) => {
   const golden = join(__dirname, '../cli/golden');
-  expect(readdirSync(golden).map((name) => readFileSync(join(golden, name), 'utf8')).join('')).toContain(code);
+  expect(
+    readdirSync(golden)
+      .map((name) => readFileSync(join(golden, name), 'utf8'))
+      .join(''),
+  ).toContain(code);
 });
 
 test.each(PAGES)('the links and npm scripts in %s exist', (page) => {
   const { scripts } = JSON.parse(readPage('package.json'));
   const text = readPage(page);
-  const broken = [...text.matchAll(/\]\((?!https:)([^)#]*)#?([^)]*)\)/g)].filter(([, path, anchor]) => {
-    const target = path ? join(dirname(page), path) : page;
-    return !existsSync(join(ROOT, target)) || (anchor && !new RegExp(`^#+ ${anchor.replaceAll('-', ' ')}$`, 'im').test(readPage(target)));
-  });
-  expect([...broken, ...[...text.matchAll(/npm run ([\w:]+)/g)].filter(([, name]) => !scripts[name])].map(([whole]) => whole)).toEqual([]);
+  const broken = [...text.matchAll(/\]\((?!https:)([^)#]*)#?([^)]*)\)/g)].filter(
+    ([, path, anchor]) => {
+      const target = path ? join(dirname(page), path) : page;
+      return (
+        !existsSync(join(ROOT, target)) ||
+        (anchor && !new RegExp(`^#+ ${anchor.replaceAll('-', ' ')}$`, 'im').test(readPage(target)))
+      );
+    },
+  );
+  expect(
+    [
+      ...broken,
+      ...[...text.matchAll(/npm run ([\w:]+)/g)].filter(([, name]) => !scripts[name]),
+    ].map(([whole]) => whole),
+  ).toEqual([]);
 });
 
 test('every reason, stop and finding has its row', () => {
-  const rows = (page: string, pattern: RegExp) => [...readPage(page).matchAll(pattern)].map(([, ...cells]) => cells.join(''));
+  const rows = (page: string, pattern: RegExp) =>
+    [...readPage(page).matchAll(pattern)].map(([, ...cells]) => cells.join(''));
   const reasons = HOLD_IDS.map((id) => id + (needsAPerson({ id } as Hold) ? ' *' : ''));
-  expect(rows('docs/gate.md', /^\| `([-\w.]+)`( \*)? \|/gm)).toEqual([...reasons, ...STOPS.map(({ name }) => name)]);
-  expect(rows('docs/cli.md', /^\| `([-\w]+)` \|( error| warning) /gm)).toEqual(Object.entries(SEVERITIES).map((entry) => entry.join(' ')));
+  expect(rows('docs/gate.md', /^\| `([-\w.]+)`( \*)? \|/gm)).toEqual([
+    ...reasons,
+    ...STOPS.map(({ name }) => name),
+  ]);
+  expect(rows('docs/cli.md', /^\| `([-\w]+)` \|( error| warning) /gm)).toEqual(
+    Object.entries(SEVERITIES).map((entry) => entry.join(' ')),
+  );
 });
 
-test('the props reference and the JSON Schema are what `npm run generate` writes', () => inScratch((folder) => {
-  node(['build/lib/tooling/generate.js', folder]);
-  for (const path of ['docs/props.md', 'lib/fleet/cluster.schema.json']) expect(readPage(path)).toBe(readFileSync(join(folder, path), 'utf8'));
-}));
+test('the props reference and the JSON Schema are what `npm run generate` writes', () =>
+  inScratch((folder) => {
+    node(['build/lib/tooling/generate.js', folder]);
+    for (const path of ['docs/props.md', 'lib/fleet/cluster.schema.json'])
+      expect(readPage(path)).toBe(readFileSync(join(folder, path), 'utf8'));
+  }));
