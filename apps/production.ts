@@ -5,7 +5,7 @@ const app = new App();
 new RollingRke2Upgrade(new Chart(app, 'production'), 'upgrade', {
   version: 'v1.34.10+rke2r1',
   paused: false,
-  etcdSnapshot: true,
+  etcdSnapshot: { retention: 10 },
   pools: [
     { name: 'canary', nodeLabel: { key: 'tier', values: ['canary'] }, soak: '1h' },
     {

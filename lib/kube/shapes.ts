@@ -96,6 +96,17 @@ const timeOf = (timestamp: string | undefined): number => (timestamp ? Date.pars
 const conditionOf = ({ status }: Raw<unknown>, type: string): Condition | undefined =>
   status?.conditions?.find((condition) => condition.type === type);
 
+/** RKE2 lists its arguments, with config.yaml's among them, and its variables as JSON. */
+function rke2FlagsOf(args: string, variables: string): string[] {
+  const flags = args.matchAll(
+    /"--(disable-[a-z-]+|[a-z-]+-image|cloud-provider-name)"(?!,"false")/g,
+  );
+  const fromVariables = variables.matchAll(/"RKE2_([A-Z_]+_IMAGE)"/g);
+  return [...flags, ...fromVariables].map(([, name = '']) =>
+    name.toLowerCase().replaceAll('_', '-'),
+  );
+}
+
 export function toNode(
   raw: Raw<{ unschedulable: boolean; taints: Taint[] }, { nodeInfo: { kubeletVersion?: string } }>,
 ): Node {
@@ -112,6 +123,7 @@ export function toNode(
     taints: raw.spec?.taints ?? [],
     hardened:
       /"--profile(","|=)cis/.test(args) && !args.includes('--pod-security-admission-config-file'),
+    rke2Flags: rke2FlagsOf(args, annotations?.['rke2.io/node-env'] ?? ''),
     mirroredClaim: annotations?.[CLAIM_ANNOTATION],
   };
 }

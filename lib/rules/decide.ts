@@ -1,5 +1,6 @@
 import { affordability, membersLeft } from './affordability';
 import { budgetsOn, currentShortfalls, type Budget, type BudgetContext } from './budgets';
+import { hasSnapshot, takesSnapshot } from './etcd-snapshot';
 import type { Hold } from './hold';
 import { imageHold } from './image-check';
 import { LEDGER_FORMAT, progressTowards, withClaim, type Claim, type Ledger } from './ledger';
@@ -7,7 +8,6 @@ import type { Node, Plan } from './model';
 import { planLabel } from './names';
 import { unmetPrecondition } from './preconditions';
 import { versionRefusal } from './refusals';
-import { runsEtcd } from './roles';
 import {
   othersUnderWay,
   planNamed,
@@ -19,6 +19,7 @@ import {
 import { hasOurCordon, jobIsRunning, takeBaseline } from './settling';
 import { unreadyOn } from './soak';
 import { cordons } from './stages';
+import { staticPodsToAwait } from './static-pods';
 import {
   chartsHold,
   earlierStageHold,
@@ -146,15 +147,14 @@ function admitWithin(
     at: rollout.now,
     cordon: cordons(plan),
     alone: exceededPdb !== undefined,
-    snapshotOf:
-      rollout.settings.etcdSnapshot && runsEtcd(node) && !progress.snapshotTaken
-        ? asTag(node.kubeletVersion)
-        : undefined,
+    snapshotOf: takesSnapshot(rollout, node, task.version) ? asTag(node.kubeletVersion) : undefined,
     owners: [...earlierOwners, ...newOwners],
+    staticPods: staticPodsToAwait(rollout, node),
   };
   const soaks = rollout.stages.some((stage) => stage.plan === task.plan && stage.soakMs);
   const ledger = withClaim(rollout.ledger, claim, {
     ...progress,
+    snapshotTaken: hasSnapshot(rollout, node, task.version),
     shortfalls:
       progress.shortfalls ?? (mayRecordShortfalls(rollout) ? context.shortfalls : undefined),
     unreadyBefore: [

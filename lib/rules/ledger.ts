@@ -28,6 +28,8 @@ export interface Claim {
   /** The version being left, if this node takes the rollout's etcd snapshot. */
   readonly snapshotOf?: string;
   readonly owners: readonly OwnerBaseline[];
+  /** The static pods that have to come back, as `namespace/name`. */
+  readonly staticPods?: readonly string[];
 }
 
 /** What the rollout to one version has learned. Losing it only makes the gates more careful. */
@@ -142,9 +144,13 @@ function hasShape(value: unknown, shape: Shape): boolean {
   );
 }
 
-const isClaim = (value: unknown): value is Claim =>
-  hasShape(value, CLAIM_SHAPE) &&
-  (value as Claim).owners.every((owner) => hasShape(owner, OWNER_SHAPE));
+function isClaim(value: unknown): value is Claim {
+  if (!hasShape(value, CLAIM_SHAPE)) return false;
+  const { owners, staticPods = [] } = value as Claim;
+  const isListOfNames =
+    Array.isArray(staticPods) && staticPods.every((name) => typeof name === 'string');
+  return isListOfNames && owners.every((owner) => hasShape(owner, OWNER_SHAPE));
+}
 
 function parseJson(text: string | undefined): unknown {
   try {

@@ -45,6 +45,8 @@ export interface Node {
   readonly taints: readonly Taint[];
   /** RKE2 runs there with a CIS profile, and that profile's own Pod Security defaults. */
   readonly hardened: boolean;
+  /** The flags that RKE2 last started with, of those that turn off a static pod or pin its image. */
+  readonly rke2Flags: readonly string[];
   /** The copy of this node's claim that outlives the ledger. */
   readonly mirroredClaim?: string;
 }

@@ -1,34 +1,42 @@
 import type { Node } from './model';
-import { runsApiServer, runsEtcd } from './roles';
-import type { Observed } from './rollout';
-import { standing } from './version';
+import type { Rollout } from './rollout';
+import { componentTroubles, type Component } from './static-pods';
 
-const CONTROL_PLANE_PODS = { matchLabels: { tier: 'control-plane' } };
 /** A kubelet renews every 10 s. Below the default `settle`, so that one which dies on its return cannot settle. */
 const LEASE_FRESH_MS = 25_000;
+/** Longer than a reboot. Deleting a server's Node takes it out of etcd, so nobody is told to before then. */
+const GONE_AFTER_MS = 15 * 60_000;
+const QUORUM_COMPONENTS: readonly Component[] = ['etcd', 'kube-apiserver'];
 
-function controlPlaneTrouble({ view }: Observed, node: Node): string | undefined {
-  for (const component of [
-    ...(runsEtcd(node) ? ['etcd'] : []),
-    ...(runsApiServer(node) ? ['kube-apiserver'] : []),
-  ]) {
-    const pod = view
-      .podsIn('kube-system', CONTROL_PLANE_PODS)
-      .find((one) => one.node === node.name && one.ready && one.labels.component === component);
-    if (!pod) return `has no Ready ${component} pod`;
-    // The old API server outlives the restart, and is Ready until the new kubelet replaces it.
-    const release = /:(v[\d.]+-rke2r\d+)/.exec(pod.image ?? '')?.[1];
-    if (release && standing(node.kubeletVersion, release) === 'past')
-      return `still runs the ${component} of ${release}`;
-  }
-  return undefined;
+export function kubeletTrouble({ now, view }: Rollout, node: Node): string | undefined {
+  if (!node.ready) return 'is not Ready';
+  // Ready lags a dead kubelet, and never changes if the controller manager died with it.
+  const silentForMs = now - (view.lease(node.name)?.renewedAt ?? 0);
+  return silentForMs > LEASE_FRESH_MS ? 'has stopped renewing its Lease' : undefined;
 }
 
 /** What is wrong with a node's kubelet or its share of the control plane, phrased to follow its name. */
-export function nodeTrouble(observed: Observed, node: Node): string | undefined {
-  if (!node.ready) return 'is not Ready';
-  // Ready lags a dead kubelet, and never changes if the controller manager died with it.
-  if (observed.now - (observed.view.lease(node.name)?.renewedAt ?? 0) > LEASE_FRESH_MS)
-    return 'has stopped renewing its Lease';
-  return controlPlaneTrouble(observed, node);
+export const nodeTrouble = (rollout: Rollout, node: Node): string | undefined =>
+  kubeletTrouble(rollout, node) ?? componentTroubles(rollout, node)[0]?.trouble;
+
+/**
+ * Why the server `other` cannot stand in for `restarting`. A scheduler or kube-proxy that is broken
+ * on both does not count: the restart takes nothing more away, and may be what mends it.
+ */
+export function standInTrouble(
+  rollout: Rollout,
+  other: Node,
+  restarting: Node,
+): string | undefined {
+  const alreadyLost = componentTroubles(rollout, restarting)
+    .map(({ component }) => component)
+    .filter((component) => !QUORUM_COMPONENTS.includes(component));
+  return (
+    kubeletTrouble(rollout, other) ??
+    componentTroubles(rollout, other).find(({ component }) => !alreadyLost.includes(component))
+      ?.trouble
+  );
 }
+
+export const isLongGone = ({ ready, readyChangedAt }: Node, now: number): boolean =>
+  !ready && readyChangedAt > 0 && now - readyChangedAt > GONE_AFTER_MS;

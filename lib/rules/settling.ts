@@ -1,9 +1,10 @@
 import type { OwnerBaseline } from './ledger';
 import { isControllerKind, isFinished, type Node, type Pod } from './model';
 import { planLabel } from './names';
-import { nodeTrouble } from './node-health';
+import { kubeletTrouble, nodeTrouble } from './node-health';
 import { isServer } from './roles';
 import type { OpenClaim, Rollout } from './rollout';
+import { ownStaticPodTrouble } from './static-pods';
 import { asRelease, standing } from './version';
 import {
   belongsTo,
@@ -92,7 +93,7 @@ export const jobIsRunning = (rollout: Rollout, open: OpenClaim): boolean =>
 export const hasOurCordon = ({ node, claim }: OpenClaim): boolean =>
   claim.cordon && node.cordoned && node.labels[planLabel(claim.plan)] !== claim.hash;
 
-const hasRestarted = ({ node, claim }: OpenClaim): boolean =>
+export const hasRestarted = ({ node, claim }: OpenClaim): boolean =>
   standing(node.kubeletVersion, claim.version) !== 'behind';
 
 /** The part of `whyUnsettled` that the Node alone shows, which costs no further reading. */
@@ -108,7 +109,14 @@ export function whyNotBack(open: OpenClaim): string | undefined {
 /** What the claimed node is still short of, phrased to follow its name. Undefined once only time is missing. */
 export function whyUnsettled(rollout: Rollout, open: OpenClaim): string | undefined {
   const { node, claim, state, overdue } = open;
-  const trouble = whyNotBack(open) ?? nodeTrouble(rollout, node);
+  // An agent that was left out keeps its broken kube-proxy, and only has to be past its restart.
+  const leftAsItIs = state === 'left' && !isServer(node);
+  const health = (): string | undefined =>
+    leftAsItIs ? kubeletTrouble(rollout, node) : nodeTrouble(rollout, node);
+  // A cordon that outlasts the restart may be only the effect of a scheduler that did not return.
+  const trouble = hasRestarted(open)
+    ? (health() ?? whyNotBack(open))
+    : (whyNotBack(open) ?? health());
   if (trouble) return trouble;
   if (!hasRestarted(open) && jobIsRunning(rollout, open))
     return `still has a Job for ${asRelease(claim.version)}`;
@@ -117,7 +125,7 @@ export function whyUnsettled(rollout: Rollout, open: OpenClaim): string | undefi
     const ownersTrouble = ownerTrouble(rollout, node, owner);
     if (ownersTrouble) return ownersTrouble;
   }
-  return undefined;
+  return ownStaticPodTrouble(rollout, node);
 }
 
 /**

@@ -1,10 +1,11 @@
 import { formatDuration, scaled } from './amounts';
 import type { Hold } from './hold';
-import { awaiting, leaveOut, remedyFor } from './laggards';
+import { awaiting } from './laggards';
 import { progressTowards } from './ledger';
 import type { Node } from './model';
 import { PAUSE_CONFIG_MAP, SUC_LABEL, ZONE_LABEL } from './names';
-import { nodeTrouble } from './node-health';
+import { nodeTrouble, standInTrouble } from './node-health';
+import { leaveOut, remedyFor } from './remedies';
 import { isServer } from './roles';
 import {
   othersUnderWay,
@@ -137,7 +138,7 @@ export function otherServersHold(rollout: Rollout, node: Node): Hold | undefined
   for (const other of rollout.view
     .nodes()
     .filter((server) => server !== node && isServer(server))) {
-    const trouble = nodeTrouble(rollout, other);
+    const trouble = standInTrouble(rollout, other, node);
     if (trouble)
       return {
         id: 'server-unhealthy',

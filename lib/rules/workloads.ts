@@ -101,6 +101,8 @@ export function isExempt(view: ClusterView, ignore: readonly string[], pod: Pod)
 /** Past the kubelet's longest back-off, a container that has not crashed again has recovered. */
 export const CRASH_MEMORY_MS = 600_000;
 
+export const isCrashLooping = ({ lastCrashAt = -Infinity, trouble }: Pod, now: number): boolean =>
+  trouble?.reason === 'CrashLoopBackOff' || now - lastCrashAt <= CRASH_MEMORY_MS;
+
 /** A crash-looping pod is Ready now and then, and nothing should wait for it to be so again. */
-export const isSteady = (pod: Pod, now: number): boolean =>
-  pod.ready && now - (pod.lastCrashAt ?? -Infinity) > CRASH_MEMORY_MS;
+export const isSteady = (pod: Pod, now: number): boolean => pod.ready && !isCrashLooping(pod, now);

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { buildSync } from 'esbuild';
 
 /** The gate travels in one environment variable, which Linux limits to 128 KiB. */
-const LIMIT_BYTES = 96 * 1024;
+const LIMIT_BYTES = 120 * 1024;
 
 const [bundle] = buildSync({
   entryPoints: ['lib/gate/main.ts'],

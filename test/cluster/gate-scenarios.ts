@@ -132,6 +132,64 @@ export function gateScenarios(driver: Driver): void {
       },
     ));
 
+  test('pods that outlive the restart and then blip unready never blip together', () =>
+    withCluster(
+      {
+        suc,
+        nodes: [...servers(1), ...agents(3)],
+        workloads: [{ name: 'db', on: names(agents(3)), survives: true, mayLose: 1 }],
+      },
+      async (cluster) => {
+        await driver.begin(cluster, { version: NEW, agents: { concurrency: '100%' } });
+        await expectCleanFinish(cluster, { driver });
+        expect(cluster.observer.mostDown.db).toBe(1);
+      },
+    ));
+
+  test('a cluster with no kube-proxy or scheduler of its own rolls, with one snapshot before its first restart', () =>
+    withCluster(
+      {
+        suc,
+        nodes: [...servers(2), ...agents(1)].map((node) => ({
+          ...node,
+          disabled: ['kube-proxy', 'kube-scheduler'],
+        })),
+      },
+      async (cluster) => {
+        await driver.begin(cluster, { version: NEW });
+        await expectCleanFinish(cluster, { driver });
+        const [first, second] = cluster.observer.restarts;
+        const [snapshot, ...more] = cluster.kubelets.rke2On(first.node).snapshots;
+        expect(Number(snapshot.split('-').at(-1))).toBeLessThanOrEqual(first.at);
+        expect([...more, ...cluster.kubelets.rke2On(second.node).snapshots]).toEqual([]);
+      },
+    ));
+
+  test.each(['kube-scheduler', 'kube-controller-manager', 'kube-proxy'])(
+    'a release whose %s crashes stops at the first of three servers',
+    (component) =>
+      withCluster({ suc, nodes: [...servers(3), ...agents(1)] }, async (cluster) => {
+        await cluster.kubelets.breakPods(
+          ({ metadata, spec }) =>
+            metadata.labels.component === component &&
+            spec.containers[0].image.includes('v1.34.10-'),
+        );
+        await driver.begin(cluster, { version: NEW, gate: { ...QUICK_GATE, timeout: '12s' } });
+        await cluster.gateSays(
+          new RegExp(`is halted: server-\\d .* has no Ready ${component} pod`),
+        );
+        await expectNothingMoves(cluster, 2000);
+        expect(cluster.observer.restarted).toHaveLength(1);
+        expect(driver.isFinished(cluster)).toBe(false);
+        expect(cluster.kubelets.logs.filter(({ line }) => line.includes('delete node'))).toEqual(
+          [],
+        );
+
+        await cluster.kubelets.breakPods(() => false);
+        await expectCleanFinish(cluster, { driver });
+      }),
+  );
+
   test.each([
     ['a downgrade', { version: 'v1.34.8+rke2r1' }, OLD, NEW, /cannot go back to v1\.34\.8/],
     [

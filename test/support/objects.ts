@@ -39,7 +39,7 @@ export function nodeObjects(spec: NodeState): any[] {
     node,
     lease,
     ...componentsOf(spec).map((component) => ({
-      ...staticPodManifest(node, component),
+      ...staticPodManifest(node, component, version),
       status: { phase: 'Running', conditions: readiness(true) },
     })),
   ];

@@ -1,5 +1,4 @@
 # yaml-language-server: $schema=../../../lib/fleet/cluster.schema.json
-etcdSnapshot: true
 pools:
   - name: canary
     nodeLabel: {key: tier, values: [canary]}

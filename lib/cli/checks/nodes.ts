@@ -1,6 +1,7 @@
 /** Whether a Job can run on each selected node. */
 import type { Node, Taint, Toleration } from '../../rules/model';
 import { HOSTNAME_LABEL, OPT_OUT_LABEL } from '../../rules/names';
+import { isLongGone } from '../../rules/node-health';
 import { isServer } from '../../rules/roles';
 import { cordons } from '../../rules/stages';
 import { namesOf, someOf } from '../../rules/wording';
@@ -19,6 +20,18 @@ function tolerates({ key, operator, value = '', effect }: Toleration, taint: Tai
 const repels = ({ key, effect }: Taint): boolean =>
   effect !== 'PreferNoSchedule' &&
   !/^node\.kubernetes\.io\/(unschedulable|not-ready|unreachable)$/.test(key);
+
+function serversNotReady(nodes: readonly Node[], now: number): Finding {
+  const cause = `${someOf(namesOf(nodes))}: not Ready, so restarting another server would risk the quorum.`;
+  const gone = nodes.filter((node) => isLongGone(node, now));
+  if (gone.length === 0)
+    return finding('node-not-ready', cause, 'Repair it, unless it is rebooting.', { nodes });
+  const paste = `kubectl delete node ${namesOf(gone).map(shellWord).join(' ')}`;
+  return finding('node-not-ready', cause, 'Repair it. Only if it is gone for good:', {
+    nodes,
+    paste,
+  });
+}
 
 export function* checkNodes(subject: Subject): Iterable<Finding> {
   const underWay = (node: Node): boolean =>
@@ -64,20 +77,13 @@ export function* checkNodes(subject: Subject): Iterable<Finding> {
     (node) =>
       !node.ready && !underWay(node) && (isServer(node) || subject.plansOf(node).length > 0),
   );
-  for (const nodes of [down.filter(isServer), down.filter((node) => !isServer(node))].filter(
-    (some) => some.length > 0,
-  )) {
-    const servers = nodes.some(isServer);
-    const cause = `${someOf(namesOf(nodes))}: not Ready, so ${servers ? 'restarting another server would risk the quorum' : 'the rollout cannot finish'}.`;
-    const paste = servers
-      ? `kubectl delete node ${namesOf(nodes).map(shellWord).join(' ')}`
-      : labelCommand(nodes, `${OPT_OUT_LABEL}=disabled`);
-    yield finding(
-      'node-not-ready',
-      cause,
-      servers ? 'Repair it. Only if it is gone for good:' : 'Repair it, or leave it out:',
-      { nodes, paste },
-    );
+  const servers = down.filter(isServer);
+  if (servers.length > 0) yield serversNotReady(servers, subject.snapshot.now);
+  const agents = down.filter((node) => !isServer(node));
+  if (agents.length > 0) {
+    const cause = `${someOf(namesOf(agents))}: not Ready, so the rollout cannot finish.`;
+    const paste = labelCommand(agents, `${OPT_OUT_LABEL}=disabled`);
+    yield finding('node-not-ready', cause, 'Repair it, or leave it out:', { nodes: agents, paste });
   }
   for (const node of subject.nodes.filter(
     (one) => one.labels[HOSTNAME_LABEL] !== one.name && subject.plansOf(one).length > 0,

@@ -1,4 +1,5 @@
 /** What SUC does not say about a node's Job. */
+import { formatDuration } from '../../rules/amounts';
 import { cannotPull } from '../../rules/image-check';
 import { isFinished, type Job, type Node, type Plan, type Pod } from '../../rules/model';
 import { planLabel, SUC_LABEL } from '../../rules/names';
@@ -20,6 +21,8 @@ export interface NodeJob {
 /** The first pod often dies with the runtime that it restarts; only repeated failures mean something. */
 const FAILURES_THAT_MATTER = 3;
 const POD_OVERDUE_MS = 60_000;
+/** A lone server has no scheduler for part of its restart. */
+const SCHEDULER_OVERDUE_MS = 180_000;
 /** As a rollout begins, SUC lists nodes whose Jobs it is still creating or replacing. */
 const STARTING_MS = 10_000;
 
@@ -59,6 +62,17 @@ function podTrouble(plan: Plan, pods: readonly Pod[]): Explanation | undefined {
   };
 }
 
+/** A scheduler that has seen a pod either binds it or says on it why it cannot. */
+function unscheduled(pod: Pod | undefined, now: number): Explanation | undefined {
+  if (!pod || pod.node || isFinished(pod) || now - pod.createdAt <= SCHEDULER_OVERDUE_MS)
+    return undefined;
+  return {
+    reason: `no scheduler has seen its Job's pod in over ${formatDuration(SCHEDULER_OVERDUE_MS)}.`,
+    remedy:
+      'Repair kube-scheduler on the host, since no Job can. See why: kubectl -n kube-system get pods -l component=kube-scheduler',
+  };
+}
+
 export function jobOf(
   subject: Subject,
   plan: Plan,
@@ -85,6 +99,8 @@ export function jobOf(
     ) ??
     ofPlan.find((one) => !isCurrent(one) && !isFinished(one) && one.runningContainer === 'prepare');
   if (old && !pod?.node) {
+    // An old Job that is still at work ends by itself, and is not to be deleted in mid-restart.
+    if (job && subject.snapshot.now - job.createdAt <= POD_OVERDUE_MS) return found();
     const version = old.labels[SUC_LABEL.version] ?? '';
     const remedy = `Remove it: kubectl -n ${namespace} delete job -l ${SUC_LABEL.plan}=${name},${SUC_LABEL.node}=${node.name},${planLabel(name)}=${old.labels[planLabel(name)]}`;
     return found({
@@ -121,9 +137,10 @@ export function jobOf(
   }
   if (!pod && subject.has('pods') && subject.snapshot.now - job.createdAt > POD_OVERDUE_MS) {
     return found({
-      reason: 'its Job has no pod; Pod Security, a quota or a missing service account refuses it.',
+      reason:
+        'its Job has no pod: Pod Security, a quota or a missing service account refuses it, or no kube-controller-manager is running.',
       remedy: `For the error: kubectl -n ${namespace} describe job ${job.name}`,
     });
   }
-  return found(inPod);
+  return found(inPod ?? unscheduled(pod, subject.snapshot.now));
 }

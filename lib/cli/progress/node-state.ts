@@ -1,9 +1,9 @@
 import { formatDuration, parseDuration } from '../../rules/amounts';
 import { decide } from '../../rules/decide';
 import { needsAPerson } from '../../rules/hold';
-import { remedyFor } from '../../rules/laggards';
 import { isFinished, type Node, type Plan } from '../../rules/model';
 import { planLabel, SUC_LABEL } from '../../rules/names';
+import { repairRemedy } from '../../rules/remedies';
 import type { OpenClaim, Rollout } from '../../rules/rollout';
 import { DEFAULT_TIMEOUT } from '../../rules/settings';
 import { whyUnsettled } from '../../rules/settling';
@@ -126,7 +126,7 @@ function deadState(
   if (node.ready || snapshot.now - node.readyChangedAt <= timeoutMs) return undefined;
   return failed({
     reason: `it has not been Ready for over ${formatDuration(timeoutMs)}.`,
-    remedy: remedyFor(rollout ?? { stages: [] }, node),
+    remedy: repairRemedy(node, snapshot.now),
   });
 }
 

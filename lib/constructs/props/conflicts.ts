@@ -78,12 +78,12 @@ function* gateConflicts(given: Given, checked: Checked): Iterable<Conflict> {
       yield [['delay'], 'the gate waits for health instead; use gate.settle, or set gate: false'];
     return;
   }
-  const { pools, blackoutDates, paused, etcdSnapshot, agents, window = [] } = checked;
+  const { pools, blackoutDates, paused, agents, window = [] } = checked;
   for (const [key, used] of Object.entries({
     pools: pools?.length,
     blackoutDates: blackoutDates?.length,
     paused,
-    etcdSnapshot,
+    etcdSnapshot: given.etcdSnapshot,
   })) {
     if (used) yield [[key], NEEDS_GATE];
   }

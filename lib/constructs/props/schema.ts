@@ -176,7 +176,7 @@ const rolloutEntries = {
   paused: optional(flag, false),
   etcdSnapshot: optional(
     flagOr(options({ retention: optional(wholeNumber('use a whole number from 1')) })),
-    false,
+    true,
   ),
   controller: optional(flagOr(options(controller)), true),
   crd: optional(flag),

@@ -375,8 +375,8 @@ export interface RollingRke2UpgradeProps extends InstallationProps {
    */
   readonly paused?: boolean;
   /**
-   * Take one etcd snapshot before the first etcd member restarts.
-   * @default false
+   * Take one etcd snapshot before the first etcd member restarts. A cluster with another datastore goes on without one.
+   * @default true, unless `gate` is false
    */
   readonly etcdSnapshot?: boolean | EtcdSnapshotOptions;
   /**

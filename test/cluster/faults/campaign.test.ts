@@ -124,7 +124,7 @@ test.concurrent.each(SEEDS)(
         }),
       );
       const outcome = await outcomeOf(trial).catch((error) => error);
-      const ours = cluster.observer.breaches.filter(
+      const ours = [...cluster.observer.breaches, ...cluster.observer.hasty].filter(
         (breach) =>
           ![...trial.excused].some(
             (node) => breach.includes(`${node} restarted`) || breach.endsWith(`on ${node} stopped`),

@@ -44,7 +44,7 @@ export class ApiProxy {
       else this.sockets.add(socket.on('close', () => this.sockets.delete(socket)));
     });
     await once(server.listen(0, '127.0.0.1').unref(), 'listening');
-    kubelets.apiPort = (server.address() as AddressInfo).port;
+    kubelets.service.upstreamPort = (server.address() as AddressInfo).port;
     return this;
   }
 

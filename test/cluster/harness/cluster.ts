@@ -1,4 +1,3 @@
-import { execFile } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -8,7 +7,8 @@ import { startControlPlane } from './control-plane';
 import { Kubelets } from './kubelets';
 import type { NodeSpec } from './nodes';
 import { Observer } from './observer';
-import { kubeProgram, Processes, sucProgram, until } from './processes';
+import { Processes, sucProgram, until } from './processes';
+import { runOrThrow, shellWith } from './shell';
 import { replicasOf, workloadManifests, type WorkloadSpec } from './workloads';
 
 export const PLANS = '/apis/upgrade.cattle.io/v1/namespaces/system-upgrade/plans';
@@ -99,31 +99,9 @@ export class Cluster {
     });
   }
 
-  /** Runs a command line as a user would, with this cluster's kubectl on the PATH. */
-  shell(command: string, input = ''): Promise<{ code: number; stdout: string; stderr: string }> {
-    const env = {
-      ...process.env,
-      KUBECONFIG: this.kubeconfig,
-      HOME: this.folder,
-      PATH: `${kubeProgram('')}:${process.env.PATH}`,
-    };
-    return new Promise((resolve) => {
-      const child = execFile(
-        'sh',
-        ['-ec', command],
-        { env, maxBuffer: 2 ** 30 },
-        (error, stdout, stderr) =>
-          resolve({ code: error ? Number(error.code) : 0, stdout, stderr }),
-      );
-      child.stdin.on('error', () => undefined).end(input);
-    });
-  }
-
-  async run(command: string, input?: string): Promise<string> {
-    const { code, stdout, stderr } = await this.shell(command, input);
-    if (code !== 0) throw new Error(`${command}: ${stderr}`);
-    return stdout;
-  }
+  shell = (command: string, input?: string) =>
+    shellWith(this.kubeconfig, this.folder, command, input);
+  run = (command: string, input?: string) => runOrThrow(this.shell, command, input);
 
   /** Runs `rke2-rollout` against this cluster. */
   cli = (args: string, input?: string) =>

@@ -95,9 +95,8 @@ export const directly: Driver = {
     }
     for (const { role, name } of nodes) {
       const { metadata } = await start(PLAN_OF_ROLE[role], name);
-      await cluster.until(
-        `the pod on ${name}`,
-        () => cluster.kubelets.pods.get(metadata.uid)?.status.phase === 'Succeeded',
+      await cluster.until(`the pod on ${name}`, () =>
+        /Succeeded|Failed/.test(cluster.kubelets.pods.get(metadata.uid)?.status.phase),
       );
     }
   },

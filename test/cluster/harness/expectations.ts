@@ -15,6 +15,7 @@ export async function expectCleanFinish(
   expect(linux.filter(([, running]) => running !== version)).toEqual([]);
   expect(cluster.cordonedNow().filter((name) => !except.includes(name))).toEqual([]);
   expect(cluster.observer.breaches).toEqual([]);
+  if (cluster.plan('verify-plan')) expect(cluster.observer.hasty).toEqual([]);
   expect(
     cluster.kubelets.logs.filter(
       ({ line }) => /is forbidden/.test(line) && !/not found|does not exist/.test(line),

@@ -1,22 +1,26 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { ApiService } from './api-service';
 import type { Client } from './client';
-import { Machine, type MachineEvents } from './machine';
-import type { NodeSpec } from './nodes';
+import { Machine, type Surroundings } from './machine';
+import { hasApiServer, hasEtcd, type NodeSpec } from './nodes';
 import type { Observer } from './observer';
+import { paceOf, type Pace } from './pace';
 import type { PodRun } from './pod-run';
-import { ProcessRun, runsProcesses, type ProcessHost } from './process-run';
+import { hostRootOf, ProcessRun, runsProcesses, type ProcessHost } from './process-run';
 import type { Processes } from './processes';
+import { Rke2StandIn } from './rke2-stand-in';
 import { WorkloadRun, type WorkloadHost } from './workload-run';
 
 /** The one simulated part of the cluster. */
-export class Kubelets implements MachineEvents, WorkloadHost, ProcessHost {
+export class Kubelets implements Surroundings, WorkloadHost, ProcessHost {
   readonly machines = new Map<string, Machine>();
   readonly runs = new Map<string, PodRun>();
   readonly logs: { at: number; node: string; plan?: string; container: string; line: string }[] =
     [];
   pods: Map<string, any>;
-  apiPort: number;
+  readonly pace: Pace;
+  readonly service: ApiService;
   hasImage = (image: string) => !image.includes('.99-rke2');
   extraEnv: ProcessHost['extraEnv'] = () => ({});
   private broken: (pod) => boolean = (pod) => pod.metadata.annotations?.['test/crashes'] === 'true';
@@ -29,10 +33,12 @@ export class Kubelets implements MachineEvents, WorkloadHost, ProcessHost {
     private readonly observer: Observer,
     private readonly options: { restartMs: number; runsController: boolean },
   ) {
-    this.apiPort = client.port;
+    this.pace = paceOf(options.restartMs);
+    this.service = new ApiService(client.port);
   }
 
   async start(): Promise<void> {
+    await this.service.start();
     this.pods = await this.client.follow(
       '/api/v1/pods',
       (pod, deleted) => void this.sync(pod, deleted).catch(() => undefined),
@@ -44,7 +50,9 @@ export class Kubelets implements MachineEvents, WorkloadHost, ProcessHost {
   }
 
   async join(spec: NodeSpec, version: string): Promise<void> {
-    const machine = new Machine(spec, version, this.client, this.options.restartMs, this);
+    const machine = new Machine(spec, version, this.client, this);
+    if (hasEtcd(spec)) this.rke2On(spec.name).install();
+    if (hasApiServer(spec)) this.service.addEndpoint(spec.name);
     this.machines.set(spec.name, machine);
     await machine.register();
   }
@@ -93,6 +101,7 @@ export class Kubelets implements MachineEvents, WorkloadHost, ProcessHost {
     ) as ProcessRun[];
   }
 
+  rke2On = (node: string) => new Rke2StandIn(hostRootOf(this.folder, node));
   isBroken = (pod) => this.broken(pod);
   warmUpMs = (pod) =>
     this.observer.watching ? Number(pod.metadata.annotations?.['test/warm-up-ms'] ?? 0) : 0;
@@ -100,7 +109,7 @@ export class Kubelets implements MachineEvents, WorkloadHost, ProcessHost {
 
   wentDown(machine: Machine, target: string): void {
     this.observer.nodeWentDown(machine, target, [...this.machines.values()], () =>
-      this.workloads(machine).forEach((run) => run.interrupt()),
+      this.workloads(machine).forEach((run) => run.nodeWentDown()),
     );
   }
 
@@ -109,7 +118,7 @@ export class Kubelets implements MachineEvents, WorkloadHost, ProcessHost {
     await Promise.all(
       this.workloads(machine)
         .filter(({ pod }) => pod.status.phase !== 'Succeeded')
-        .map((run) => run.start()),
+        .map((run) => run.nodeCameBack()),
     );
   }
 

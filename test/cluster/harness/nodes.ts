@@ -5,7 +5,9 @@ export interface NodeSpec {
   labels?: Record<string, string>;
   taints?: object[];
   /** What happens when the upgrade container runs there. */
-  restart?: 'returns' | 'never-returns' | 'stays-old' | 'first-pod-fails';
+  restart?: 'returns' | 'never-returns' | 'stays-old';
+  /** Static pods that its config.yaml turns off. */
+  disabled?: string[];
 }
 
 const several =
@@ -26,10 +28,17 @@ export const names = (nodes: NodeSpec[]) => nodes.map(({ name }) => name);
 
 export const hasEtcd = ({ role }: NodeSpec) => role === 'server' || role === 'etcd';
 export const hasApiServer = ({ role }: NodeSpec) => role === 'server' || role === 'control-plane';
-export const componentsOf = (spec: NodeSpec) => [
-  ...(hasEtcd(spec) ? ['etcd'] : []),
-  ...(hasApiServer(spec) ? ['kube-apiserver'] : []),
-];
+export const componentsOf = (spec: NodeSpec) =>
+  [
+    ...(hasEtcd(spec) ? ['etcd'] : []),
+    ...(hasApiServer(spec) ? ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'] : []),
+    ...(spec.role === 'windows' ? [] : ['kube-proxy']),
+  ].filter((component) => !spec.disabled?.includes(component));
+
+const imageOf = (component: string, release: string) =>
+  component === 'etcd'
+    ? 'rancher/hardened-etcd:v3.6.7-k3s1-build20260126'
+    : `rancher/hardened-kubernetes:${release.replace('+', '-')}-build20260804`;
 
 /** A Node with the labels that RKE2 gives it. */
 export function nodeManifest(spec: NodeSpec, version: string) {
@@ -60,7 +69,7 @@ export const nodeStatus = (kubeletVersion: string, ready: string) => ({
   conditions: [{ type: 'Ready', status: ready, lastTransitionTime: new Date().toISOString() }],
 });
 
-export function staticPodManifest(node, component: string) {
+export function staticPodManifest(node, component: string, release: string) {
   const { name, uid } = node.metadata;
   return {
     apiVersion: 'v1',
@@ -75,7 +84,7 @@ export function staticPodManifest(node, component: string) {
     spec: {
       nodeName: name,
       tolerations: [{ operator: 'Exists' }],
-      containers: [{ name: component, image: component }],
+      containers: [{ name: component, image: imageOf(component, release) }],
     },
   };
 }

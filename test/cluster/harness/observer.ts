@@ -18,6 +18,8 @@ export class Observer {
   /** When each app's pod on each node last began to serve, as `app@node`. */
   readonly servingSince: Record<string, number> = {};
   mostNodesDown = 0;
+  /** Restarts that began before a server had replaced its static pods. Stock Plans cannot help these. */
+  readonly hasty: string[] = [];
   private readonly budgets = new Map<string, { replicas: number; mayLose: number }>();
   private readonly serving = new Map<string, Set<string>>();
   private readonly down = new Set<Machine>();
@@ -72,6 +74,11 @@ export class Observer {
     );
     if (isServer(machine) && otherServerDown)
       this.breaches.push(`${name} restarted while ${otherServerDown.spec.name} was down`);
+    for (const other of all.filter((one) => one !== machine && isServer(one))) {
+      const old = other.oldComponents;
+      if (old.length > 0)
+        this.hasty.push(`${name} restarted while ${other.spec.name} ran the old ${old}`);
+    }
     const olderServer = all.find(
       (other) => hasApiServer(other.spec) && numbers(other.version) < numbers(target),
     );

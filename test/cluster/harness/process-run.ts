@@ -1,8 +1,11 @@
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { ApiService } from './api-service';
 import type { Client } from './client';
-import type { Machine } from './machine';
+import { UNKNOWN_EXIT_CODE, type Machine } from './machine';
+import type { Pace } from './pace';
 import { expand, resolveEnv, writeRunFolder } from './pod-environment';
 import { PodRun } from './pod-run';
 import { kubeProgram, sleep, sucProgram, type Processes } from './processes';
@@ -11,12 +14,14 @@ import { entrypointCalls, stockPrepare, withStandIns } from './upgrade-image';
 export interface ProcessHost {
   folder: string;
   processes: Processes;
-  /** Where pods find the API server: a test may put a proxy between. */
-  apiPort: number;
+  pace: Pace;
+  service: ApiService;
   hasImage(image: string): boolean;
   extraEnv(run: ProcessRun): Record<string, string>;
   logged(run: ProcessRun, container: string, line: string): void;
 }
+
+const JOB_BACKOFF_MS = 10_000;
 
 export const runsProcesses = (pod) =>
   /system-upgrade-controller|rke2-upgrade|node:/.test(pod.spec.containers[0].image);
@@ -69,7 +74,8 @@ export class ProcessRun extends PodRun {
           },
         );
       } while (restartPolicy === 'Always' && (await sleep(500, true)));
-      const terminated = { terminated: { exitCode, reason: exitCode ? 'Error' : 'Completed' } };
+      if (exitCode === UNKNOWN_EXIT_CODE) await this.machine.whenUp(() => this.stopped);
+      const terminated = { terminated: this.endOf(exitCode) };
       if (exitCode || containers.includes(container))
         return void (await this.reportState(
           container,
@@ -82,6 +88,17 @@ export class ProcessRun extends PodRun {
 
   protected async kill(): Promise<void> {
     if (this.child?.kill('SIGTERM')) await once(this.child, 'exit');
+  }
+
+  private endOf(exitCode: number) {
+    if (exitCode === UNKNOWN_EXIT_CODE) {
+      // The Job's backoff counts from this time, which is how it is brought to the test's pace.
+      const finishedAt = new Date(Date.now() - JOB_BACKOFF_MS + this.host.pace.jobBackoffMs);
+      return { exitCode, reason: 'Unknown', finishedAt: finishedAt.toISOString() };
+    }
+    const log = join(this.runFolder, 'termination-log');
+    const message = existsSync(log) ? readFileSync(log, 'utf8') : undefined;
+    return { exitCode, reason: exitCode ? 'Error' : 'Completed', message };
   }
 
   private reportState(current, state, phase: string) {
@@ -117,7 +134,7 @@ export class ProcessRun extends PodRun {
       return this.actOut(args.length > 0 ? args : ['upgrade'], container);
 
     const env = {
-      ...(await resolveEnv(this.client, this.pod, container, this.host.apiPort)),
+      ...(await resolveEnv(this.client, this.pod, container, this.host.service.port)),
       ...this.host.extraEnv(this),
     };
     this.token = await writeRunFolder(this.client, this.pod, container, this.runFolder);

@@ -15,6 +15,8 @@ export function withStandIns(script: string, folder: string, hostRoot: string): 
   writeScript(join(folder, 'chroot'), 'root=$1; program=$2; shift 2; exec "$root$program" "$@"');
   return script
     .replaceAll('/host', hostRoot)
+    .replaceAll('/dev/termination-log', join(folder, 'termination-log'))
+    .replaceAll(' /opt/rke2 ', ` ${join(folder, 'new-binary')} `)
     .replaceAll('/bin/upgrade.sh', join(folder, 'upgrade.sh'));
 }
 

@@ -1,8 +1,10 @@
 import { PodRun } from './pod-run';
 import type { Client } from './client';
 import type { Machine } from './machine';
+import type { Pace } from './pace';
 
 export interface WorkloadHost {
+  pace: Pace;
   warmUpMs(pod): number;
   isBroken(pod): boolean;
   servingChanged(run: WorkloadRun): void;
@@ -25,7 +27,7 @@ export class WorkloadRun extends PodRun {
     super(pod, machine, client);
   }
 
-  /** Also after each restart of its node, and whenever a test breaks or mends it. */
+  /** Also whenever a test breaks or mends it. */
   async start(): Promise<void> {
     this.interrupt();
     const warmUpMs = this.host.warmUpMs(this.pod);
@@ -34,7 +36,32 @@ export class WorkloadRun extends PodRun {
     if (broken || warmUpMs > 0) await this.reportReady(false);
   }
 
-  interrupt(): void {
+  nodeWentDown(): void {
+    if (!this.survives) this.interrupt();
+  }
+
+  async nodeCameBack(): Promise<void> {
+    if (!this.survives || !this.serving || this.host.isBroken(this.pod)) return this.start();
+    if (this.isStatic) return;
+    // The new kubelet calls it unready until it has probed it, which takes it out of its Service.
+    const { blipBeginsMs, blipLastsMs } = this.host.pace;
+    this.warming = setTimeout(() => {
+      this.setServing(false);
+      void this.reportReady(false);
+      this.warming = setTimeout(() => this.becomeReady(), blipLastsMs);
+    }, blipBeginsMs);
+  }
+
+  private get isStatic(): boolean {
+    return this.pod.metadata.ownerReferences?.[0].kind === 'Node';
+  }
+
+  /** Its containers outlive RKE2's restart. The others restart, and warm up. */
+  private get survives(): boolean {
+    return this.isStatic || this.pod.metadata.annotations?.['test/survives'] === 'true';
+  }
+
+  private interrupt(): void {
     clearTimeout(this.warming);
     this.setServing(false);
   }

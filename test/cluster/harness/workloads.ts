@@ -6,6 +6,8 @@ export interface WorkloadSpec {
   movable?: boolean;
   replicas?: number;
   warmUpMs?: number;
+  /** Its containers outlive their node's restart and only blip unready, instead of restarting and warming up. */
+  survives?: boolean;
   crashes?: boolean;
   pdb?: object;
   /** How many of its pods the observer lets be down at once. */
@@ -49,6 +51,7 @@ function placement({ name, on, movable }: WorkloadSpec) {
 export function podTemplate(spec: WorkloadSpec) {
   const annotations = {
     'test/warm-up-ms': String(spec.warmUpMs ?? 0),
+    'test/survives': String(spec.survives ?? false),
     'test/crashes': String(spec.crashes ?? false),
   };
   return {

@@ -67,15 +67,12 @@ test("a broken server gets the Plan's slot back, and a corrected version, by the
       new RegExp(`Holding server-\\d: the server ${broken} has no Ready etcd pod`),
       corrected,
     );
-    await cluster.run(commandIn(line));
+    const [takeOut, putBack] = line.split(' ; ').map(commandIn);
+    await cluster.run(takeOut);
     await cluster.until('the corrected version', () => cluster.versions()[broken] === FIX);
     expect(cluster.observer.restarted).toEqual([broken, broken]);
 
-    await cluster.run(
-      `kubectl label node ${names(servers(3))
-        .filter((name) => name !== broken)
-        .join(' ')} plan.upgrade.cattle.io/server-plan-`,
-    );
+    await cluster.run(putBack);
     await cluster.until('every server', () =>
       Object.values(cluster.versions()).every((version) => version === FIX),
     );

@@ -129,14 +129,11 @@ test('drain on, with pods that move and pods that are tied to their node', () =>
     },
   ));
 
-test('a first pod that ends Failed and is retried', () =>
+test('each first pod ends Unknown, and is retried', () =>
   withCluster(
     {
       suc: true,
-      nodes: [
-        ...servers(1, { restart: 'first-pod-fails' }),
-        ...agents(1, { restart: 'first-pod-fails' }),
-      ],
+      nodes: [...servers(1), ...agents(1)],
     },
     async (cluster) => {
       await bySuc.begin(cluster, { version: NEW });

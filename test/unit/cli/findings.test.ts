@@ -472,3 +472,15 @@ test('other Plans are listed and not judged', async () => {
     otherPlans: ['system-upgrade/os'],
   });
 });
+
+test.each([
+  [600, undefined],
+  [1000, 'kubectl delete node server-9'],
+])(
+  'for a server that has been down for %i s, the command to paste is %s',
+  async (downFor, paste) => {
+    const objects = sceneObjects(ours(beside({ name: 'server-9', role: 'server', downFor })));
+    const { findings } = await check(sourceOf(objects));
+    expect(findings.find(({ id }) => id === 'node-not-ready').paste).toBe(paste);
+  },
+);

@@ -33,6 +33,17 @@ const unschedulable = {
   ],
 };
 
+/** A pod that no scheduler has written to. */
+function unseenFor(seconds: number) {
+  const [, pod] = job();
+  const metadata = { ...pod.metadata, creationTimestamp: ago(seconds) };
+  return [job()[0], { ...pod, metadata, spec: {}, status: { phase: 'Pending' } }];
+}
+const justCreated = (object) => ({
+  ...object,
+  metadata: { ...object.metadata, creationTimestamp: ago(5) },
+});
+
 test.each<[string, string, string, object, Partial<Scene>]>([
   ['done', 'done', '', { version: NEW }, {}],
   ['done', 'done', 'kubectl uncordon agent-1', { version: NEW, cordoned: true }, {}],
@@ -82,6 +93,9 @@ test.each<[string, string, string, object, Partial<Scene>]>([
     {},
     { more: [job()[0], { ...job()[1], status: unschedulable }] },
   ],
+  ['waiting', 'rolling', '', {}, { more: unseenFor(70) }],
+  ['failed', 'halted', "no scheduler has seen its Job's pod", {}, { more: unseenFor(200) }],
+  ['waiting', 'rolling', '', {}, { more: [justCreated(job()[0]), ...job({ hash: 'old' })] }],
   ['failed', 'halted', 'its Job has no pod', {}, { more: [job()[0]] }],
   [
     'failed',

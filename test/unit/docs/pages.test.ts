@@ -22,12 +22,13 @@ test('every sample is of a kind that a test runs', () => {
   expect(new Set(SAMPLES.map(({ language }) => language))).toEqual(
     new Set(['ts', 'yaml', 'json', 'text', 'sh']),
   );
-  // By test/package and test/cluster/suc/docs.test.ts.
+  // By test/package, test/cluster/suc/docs.test.ts and test/rke2.
   expect(PAGES.filter((page) => commandsIn(page).length > 0)).toEqual([
     'README.md',
     'docs/adopting.md',
     'docs/cli.md',
     'docs/recovering.md',
+    'docs/rolling-back.md',
     'docs/rollout-control.md',
     'docs/uninstalling.md',
   ]);

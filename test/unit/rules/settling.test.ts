@@ -215,7 +215,7 @@ test.each([
 });
 
 test.each([
-  [{ downFor: 60 }, /kubectl delete node server-1$/],
+  [{ downFor: 1000 }, /kubectl delete node server-1$/],
   [{ version: OLD, cordoned: true }, /^See what its Job did: kubectl .* --ignore-errors$/],
   [
     { cordoned: true, labels: { 'plan.upgrade.cattle.io/server-plan': HASH } },

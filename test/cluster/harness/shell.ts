@@ -1,0 +1,29 @@
+import { execFile } from 'node:child_process';
+import { kubeProgram } from './processes';
+
+type Result = { code: number; stdout: string; stderr: string };
+
+/** Runs a command line as a user would, with kubectl on the PATH. */
+export function shellWith(kubeconfig: string, home: string, command: string, input = '') {
+  const PATH = `${kubeProgram('')}:${process.env.PATH}`;
+  const env = { ...process.env, KUBECONFIG: kubeconfig, HOME: home, PATH };
+  return new Promise<Result>((resolve) => {
+    const child = execFile(
+      'sh',
+      ['-ec', command],
+      { env, maxBuffer: 2 ** 30 },
+      (error, stdout, stderr) => resolve({ code: error ? Number(error.code) : 0, stdout, stderr }),
+    );
+    child.stdin.on('error', () => undefined).end(input);
+  });
+}
+
+export async function runOrThrow(
+  shell: (command: string, input?: string) => Promise<Result>,
+  command: string,
+  input?: string,
+): Promise<string> {
+  const { code, stdout, stderr } = await shell(command, input);
+  if (code !== 0) throw new Error(`${command}: ${stderr}`);
+  return stdout;
+}
