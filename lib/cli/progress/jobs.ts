@@ -21,8 +21,8 @@ export interface NodeJob {
 /** The first pod often dies with the runtime that it restarts; only repeated failures mean something. */
 const FAILURES_THAT_MATTER = 3;
 const POD_OVERDUE_MS = 60_000;
-/** A lone server has no scheduler for part of its restart. */
-const SCHEDULER_OVERDUE_MS = 180_000;
+/** A lone server has no scheduler for part of its restart, and a busy kubelet may need a few tries at a container. */
+const START_OVERDUE_MS = 180_000;
 /** As a rollout begins, SUC lists nodes whose Jobs it is still creating or replacing. */
 const STARTING_MS = 10_000;
 
@@ -30,7 +30,7 @@ const STARTING_MS = 10_000;
 const nudge = ({ namespace, name }: Plan): string =>
   `kubectl -n ${namespace} annotate plan ${name} retry.cattle.io/at="$(date +%s)" --overwrite`;
 
-function podTrouble(plan: Plan, pods: readonly Pod[]): Explanation | undefined {
+function podTrouble(plan: Plan, pods: readonly Pod[], now: number): Explanation | undefined {
   const pod = pods.at(-1);
   const failed = pods.filter(({ phase }) => phase === 'Failed');
   const tooLong = [pod, failed.at(-1)].find((one) =>
@@ -50,7 +50,8 @@ function podTrouble(plan: Plan, pods: readonly Pod[]): Explanation | undefined {
       reason: `the image ${image} cannot be pulled (${message || reason}).`,
       remedy: 'Check the version, the registry and the pull secrets.',
     };
-  if (pod.phase === 'Pending')
+  const kubeletIsStillTrying = pod.node !== undefined && now - pod.createdAt <= START_OVERDUE_MS;
+  if (pod.phase === 'Pending' && !kubeletIsStillTrying)
     return {
       reason: `its Job's pod is Pending: ${message || reason}`,
       remedy: `For more: kubectl -n ${plan.namespace} describe pod ${pod.name}`,
@@ -64,10 +65,10 @@ function podTrouble(plan: Plan, pods: readonly Pod[]): Explanation | undefined {
 
 /** A scheduler that has seen a pod either binds it or says on it why it cannot. */
 function unscheduled(pod: Pod | undefined, now: number): Explanation | undefined {
-  if (!pod || pod.node || isFinished(pod) || now - pod.createdAt <= SCHEDULER_OVERDUE_MS)
+  if (!pod || pod.node || isFinished(pod) || now - pod.createdAt <= START_OVERDUE_MS)
     return undefined;
   return {
-    reason: `no scheduler has seen its Job's pod in over ${formatDuration(SCHEDULER_OVERDUE_MS)}.`,
+    reason: `no scheduler has seen its Job's pod in over ${formatDuration(START_OVERDUE_MS)}.`,
     remedy:
       'Repair kube-scheduler on the host, since no Job can. See why: kubectl -n kube-system get pods -l component=kube-scheduler',
   };
@@ -128,7 +129,7 @@ export function jobOf(
     );
   }
   if (job.complete) return found();
-  const inPod = podTrouble(plan, pods);
+  const inPod = podTrouble(plan, pods, subject.snapshot.now);
   if (job.failure) {
     return found({
       reason: `its Job has failed (${job.failure})${inPod ? `: ${inPod.reason}` : '.'}`,

@@ -39,10 +39,15 @@ function unseenFor(seconds: number) {
   const metadata = { ...pod.metadata, creationTimestamp: ago(seconds) };
   return [job()[0], { ...pod, metadata, spec: {}, status: { phase: 'Pending' } }];
 }
-const justCreated = (object) => ({
+const createdAgo = (seconds: number) => (object) => ({
   ...object,
-  metadata: { ...object.metadata, creationTimestamp: ago(5) },
+  metadata: { ...object.metadata, creationTimestamp: ago(seconds) },
 });
+const configError = {
+  state: {
+    waiting: { reason: 'CreateContainerConfigError', message: 'failed to sync configmap cache' },
+  },
+};
 
 test.each<[string, string, string, object, Partial<Scene>]>([
   ['done', 'done', '', { version: NEW }, {}],
@@ -91,11 +96,19 @@ test.each<[string, string, string, object, Partial<Scene>]>([
     'halted',
     'Pending: untolerated taint',
     {},
-    { more: [job()[0], { ...job()[1], status: unschedulable }] },
+    { more: [job()[0], { ...job()[1], spec: {}, status: unschedulable }] },
   ],
   ['waiting', 'rolling', '', {}, { more: unseenFor(70) }],
   ['failed', 'halted', "no scheduler has seen its Job's pod", {}, { more: unseenFor(200) }],
-  ['waiting', 'rolling', '', {}, { more: [justCreated(job()[0]), ...job({ hash: 'old' })] }],
+  ['waiting', 'rolling', '', {}, { more: [createdAgo(5)(job()[0]), ...job({ hash: 'old' })] }],
+  ['waiting', 'rolling', '', {}, { more: job(configError).map(createdAgo(90)) }],
+  [
+    'failed',
+    'halted',
+    'Pending: failed to sync',
+    {},
+    { more: job(configError).map(createdAgo(200)) },
+  ],
   ['failed', 'halted', 'its Job has no pod', {}, { more: [job()[0]] }],
   [
     'failed',
