@@ -14,5 +14,6 @@ export default {
     project('suc', 'cluster/suc'),
     project('faults', 'cluster/faults'),
     project('gitops', 'cluster/gitops'),
+    project('rke2', 'rke2'),
   ],
 };
