@@ -1,5 +1,6 @@
-/** What a placement's rollout would take if only restarts, warm-ups and settle times took time. */
+/** What a placement's rollout would take if only restarts, static pods, warm-ups and settle times took time. */
 import { names } from '../cluster/harness/nodes';
+import { paceOf } from '../cluster/harness/pace';
 import type { WorkloadSpec } from '../cluster/harness/workloads';
 import { RESTART_MS, SETTLE_MS, type Placement } from './placement';
 
@@ -7,10 +8,19 @@ const sum = (numbers: number[]) => numbers.reduce((total, number) => total + num
 const workloadsOn = ({ workloads }: Placement, node: string) =>
   workloads.filter(({ on }) => on.includes(node));
 
+const { kubeProxyReplacedMs, schedulerReplacedMs, mirrorPodGapMs } = paceOf(RESTART_MS);
+
+/** Nothing on a node settles before its last static pod has been replaced. */
+const turnUntil = (lastStaticPodMs: number, warmUpMs = 0) =>
+  RESTART_MS + Math.max(lastStaticPodMs + mirrorPodGapMs, warmUpMs) + SETTLE_MS;
+
 /** How long one node's restart spends the workload's budget. */
-const workloadTurn = ({ warmUpMs }: WorkloadSpec) => RESTART_MS + warmUpMs + SETTLE_MS;
+const workloadTurn = ({ warmUpMs }: WorkloadSpec) => turnUntil(kubeProxyReplacedMs, warmUpMs);
 const nodeTurn = (spec: Placement, node: string) =>
-  Math.max(RESTART_MS + SETTLE_MS, ...workloadsOn(spec, node).map(workloadTurn));
+  Math.max(
+    turnUntil(node.startsWith('server') ? schedulerReplacedMs : kubeProxyReplacedMs),
+    ...workloadsOn(spec, node).map(workloadTurn),
+  );
 
 /** No schedule is shorter: the servers in turn, the first agent alone, then one workload's agents in turn, or all agents at full concurrency. */
 export function floorMs(spec: Placement, atOnce: number): number {

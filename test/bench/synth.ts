@@ -20,7 +20,7 @@ const KUSTOMIZE_EACH =
 function writeFleet(folder: string, size: number): void {
   const random = seeded(size);
   mkdirSync(join(folder, 'clusters'), { recursive: true });
-  writeFileSync(join(folder, 'defaults.yaml'), stringify({ version: NEW, etcdSnapshot: true }));
+  writeFileSync(join(folder, 'defaults.yaml'), stringify({ version: NEW }));
   for (let index = 0; index < size; index++) {
     writeFileSync(
       join(folder, 'clusters', `site-${index}.yaml`),
