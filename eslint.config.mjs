@@ -19,7 +19,10 @@ export default defineConfig(
         'error',
         {
           patterns: [
-            { regex: '^(?!\\./)', message: 'Rules are pure: they import only each other.' },
+            {
+              regex: '^(?!\\.|valibot$)|/(cli|constructs|files|fleet|gate|kube|tooling)/',
+              message: 'Rules are pure: they import only each other, and valibot.',
+            },
           ],
         },
       ],

@@ -5,4 +5,4 @@ export { InvalidPropsError, type Fault } from './constructs/props/faults';
 export type * from './constructs/props/types';
 export type { Access } from './constructs/rbac';
 export { RollingRke2Upgrade } from './constructs/rolling-rke2-upgrade';
-export type { Day } from './rules/window';
+export type { Day } from './rules/schedule/window';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { formatDuration, parseDuration } from '../rules/amounts';
-import { parseRelease } from '../rules/version';
+import { parseRelease } from '../rules/versions/version';
 import { CannotRun, LoginRefused } from './cannot-run';
 import type { CollectionName } from './cluster/collections';
 import { takeSnapshot, withAwaited } from './cluster/snapshot';

@@ -1,10 +1,10 @@
-import { parseLedger, rebuildLedger } from '../rules/ledger';
+import { parseLedger, rebuildLedger } from '../rules/state/ledger';
 import { qualified, type ClusterView, type Node, type Plan } from '../rules/model';
 import { GATE_CODE_VARIABLE, LEDGER_KEY, SETTINGS_KEY } from '../rules/names';
-import { isServer } from '../rules/roles';
-import { survey, type Rollout } from '../rules/rollout';
-import { parseSettings } from '../rules/settings';
-import { covers } from '../rules/stages';
+import { isServer } from '../rules/nodes/roles';
+import { survey, type Rollout } from '../rules/rollout/rollout';
+import { parseSettings } from '../rules/state/settings';
+import { covers } from '../rules/rollout/stages';
 import type { CollectionName } from './cluster/collections';
 import type { VettedPlan } from './cluster/plan-shape';
 import type { Snapshot } from './cluster/snapshot';

@@ -1,6 +1,6 @@
 import type * as k8s from 'cdk8s-plus-27/lib/imports/k8s';
 import { LEDGER_CONFIG_MAP, PAUSE_CONFIG_MAP, SETTINGS_CONFIG_MAP } from '../rules/names';
-import type { Precondition } from '../rules/settings';
+import type { Precondition } from '../rules/state/settings';
 import { KEEP_ON_UNINSTALL } from './emit';
 import type { RolloutConfig } from './props/schema';
 import { READ, rule, WATCH, type Grant } from './rbac';

@@ -1,6 +1,6 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
-import { asTag } from '../rules/version';
+import { asTag } from '../rules/versions/version';
 import { SystemUpgradeController } from './controller';
 import { Emitter } from './emit';
 import { gateCodeManifest, gateSettingsManifest } from './gate-objects';

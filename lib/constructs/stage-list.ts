@@ -1,6 +1,6 @@
 import type { Requirement } from '../rules/model';
-import type { Role } from '../rules/roles';
-import { stageRequirements } from '../rules/stages';
+import type { Role } from '../rules/nodes/roles';
+import { stageRequirements } from '../rules/rollout/stages';
 import type { RolloutConfig, StageConfig } from './props/schema';
 
 export interface PlannedStage extends StageConfig {

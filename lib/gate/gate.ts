@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, type Api } from '../kube/api';
 import { LiveView } from '../kube/live-view';
-import { assignment } from '../rules/decide';
-import { planNamed } from '../rules/rollout';
+import { assignment } from '../rules/rollout/decide';
+import { planNamed } from '../rules/rollout/rollout';
 import type { Context, Outcome } from './context';
 import { Guard } from './guard';
 import { LedgerStore } from './ledger-store';

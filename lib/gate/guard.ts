@@ -1,11 +1,11 @@
-import { budgetsOn } from '../rules/budgets';
-import { decide, hasStaleCordon, type Admission, type Decision } from '../rules/decide';
+import { budgetsOn } from '../rules/budgets/budgets';
+import { decide, hasStaleCordon, type Admission, type Decision } from '../rules/rollout/decide';
 import type { HoldId } from '../rules/hold';
-import { imageChecksOf, needsImageCheck } from '../rules/image-check';
-import type { Claim } from '../rules/ledger';
+import { imageChecksOf, needsImageCheck } from '../rules/nodes/image-check';
+import type { Claim } from '../rules/state/ledger';
 import { planLabel } from '../rules/names';
-import { planNamed, type Rollout } from '../rules/rollout';
-import { asRelease, parseRelease } from '../rules/version';
+import { planNamed, type Rollout } from '../rules/rollout/rollout';
+import { asRelease, parseRelease } from '../rules/versions/version';
 import { ask, type Context, type Outcome } from './context';
 import { startImageCheck } from './image-check';
 import { markDone, mirrorClaim, uncordon } from './node-marks';

@@ -2,7 +2,13 @@ import { hasStatus, type Api } from '../kube/api';
 import type { LiveView } from '../kube/live-view';
 import { configMap, nodes, type Resource } from '../kube/resources';
 import type { ConfigMap } from '../kube/shapes';
-import { claimId, parseLedger, rebuildLedger, type Claim, type Ledger } from '../rules/ledger';
+import {
+  claimId,
+  parseLedger,
+  rebuildLedger,
+  type Claim,
+  type Ledger,
+} from '../rules/state/ledger';
 import { LEDGER_CONFIG_MAP, LEDGER_KEY } from '../rules/names';
 
 export interface LedgerReading {

@@ -1,10 +1,10 @@
 /** Everything that a gate writes on a Node. */
 import { hasStatus, type Api } from '../kube/api';
 import { nodes } from '../kube/resources';
-import type { Claim } from '../rules/ledger';
+import type { Claim } from '../rules/state/ledger';
 import type { Node } from '../rules/model';
 import { CLAIM_ANNOTATION, planLabel, SNAPSHOT_ANNOTATION } from '../rules/names';
-import { isDisabledFor } from '../rules/stages';
+import { isDisabledFor } from '../rules/rollout/stages';
 
 type Changes = Readonly<Record<string, string | null>>;
 

@@ -8,8 +8,8 @@ import {
   SETTINGS_CONFIG_MAP,
   SETTINGS_KEY,
 } from '../rules/names';
-import { survey, type Rollout } from '../rules/rollout';
-import { parseSettings } from '../rules/settings';
+import { survey, type Rollout } from '../rules/rollout/rollout';
+import { parseSettings } from '../rules/state/settings';
 import type { LedgerStore } from './ledger-store';
 import type { PodTask } from './task';
 

@@ -7,17 +7,17 @@ import {
   withSoaked,
   type Claim,
   type Ledger,
-} from '../rules/ledger';
-import { isServer } from '../rules/roles';
+} from '../rules/state/ledger';
+import { isServer } from '../rules/nodes/roles';
 import {
   planNamed,
   unfinishedNodes,
   type OpenClaim,
   type Rollout,
   type Task,
-} from '../rules/rollout';
-import { ownersBack, quietNeededMs, whyNotBack, whyUnsettled } from '../rules/settling';
-import { owesSoak, soakTrouble } from '../rules/soak';
+} from '../rules/rollout/rollout';
+import { ownersBack, quietNeededMs, whyNotBack, whyUnsettled } from '../rules/nodes/settling';
+import { owesSoak, soakTrouble } from '../rules/schedule/soak';
 
 /** How long past `settle` an agent's gate leaves a claim to the verifying gates. */
 const TAKEOVER_MS = 15_000;

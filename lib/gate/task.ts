@@ -1,4 +1,4 @@
-import type { Task } from '../rules/rollout';
+import type { Task } from '../rules/rollout/rollout';
 
 /** The task, and where the pod that runs it can be found. */
 export interface PodTask extends Task {

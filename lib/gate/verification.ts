@@ -1,8 +1,8 @@
 import { planLabel } from '../rules/names';
-import { planNamed, type Rollout } from '../rules/rollout';
-import { covers } from '../rules/stages';
-import { verificationHold } from '../rules/verify';
-import { asRelease } from '../rules/version';
+import { planNamed, type Rollout } from '../rules/rollout/rollout';
+import { covers } from '../rules/rollout/stages';
+import { verificationHold } from '../rules/rollout/verify';
+import { asRelease } from '../rules/versions/version';
 import { ask, type Context, type Outcome } from './context';
 import { markNotDone } from './node-marks';
 

@@ -16,7 +16,7 @@ import type {
   Taint,
 } from '../rules/model';
 import { CLAIM_ANNOTATION, IGNORE_ANNOTATION } from '../rules/names';
-import { CRASH_MEMORY_MS } from '../rules/workloads';
+import { CRASH_MEMORY_MS } from '../rules/budgets/workloads';
 
 export interface RawObject {
   readonly apiVersion?: string;

@@ -1,7 +1,7 @@
 /** Whether there is one controller that will see the Plans and can start their Jobs. */
 import { indexBy } from '../../rules/lists';
 import { qualified } from '../../rules/model';
-import { runsApiServer } from '../../rules/roles';
+import { runsApiServer } from '../../rules/nodes/roles';
 import { namesOf, someOf } from '../../rules/wording';
 import { isSuc } from '../cluster/snapshot';
 import { finding, shellWord, type Finding } from '../finding';

@@ -1,9 +1,9 @@
 /** Whether a Job can run on each selected node. */
 import type { Node, Taint, Toleration } from '../../rules/model';
 import { HOSTNAME_LABEL, OPT_OUT_LABEL } from '../../rules/names';
-import { isLongGone } from '../../rules/node-health';
-import { isServer } from '../../rules/roles';
-import { cordons } from '../../rules/stages';
+import { isLongGone } from '../../rules/nodes/node-health';
+import { isServer } from '../../rules/nodes/roles';
+import { cordons } from '../../rules/rollout/stages';
 import { namesOf, someOf } from '../../rules/wording';
 import { finding, labelCommand, shellWord, type Finding } from '../finding';
 import { isGated, type Subject } from '../subject';

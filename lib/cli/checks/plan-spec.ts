@@ -2,11 +2,11 @@
 import { formatDuration } from '../../rules/amounts';
 import type { Plan } from '../../rules/model';
 import { CONTROL_PLANE_LABEL } from '../../rules/names';
-import { invalidTarget } from '../../rules/refusals';
+import { invalidTarget } from '../../rules/versions/refusals';
 import { OPERATORS, requirementsOf, valuesProblem } from '../../rules/selector';
-import { targetOf } from '../../rules/stages';
-import { asRelease, asTag } from '../../rules/version';
-import { canonicalTimeZone, DAYS } from '../../rules/window';
+import { targetOf } from '../../rules/rollout/stages';
+import { asRelease, asTag } from '../../rules/versions/version';
+import { canonicalTimeZone, DAYS } from '../../rules/schedule/window';
 import { withoutLogin } from '../../rules/wording';
 import type { VettedPlan } from '../cluster/plan-shape';
 import { asYaml, finding, type Finding } from '../finding';

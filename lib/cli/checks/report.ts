@@ -1,8 +1,8 @@
 import { indexBy } from '../../rules/lists';
 import { qualified, type Node } from '../../rules/model';
-import { isWindows, roleOf } from '../../rules/roles';
-import { targetOf } from '../../rules/stages';
-import { asRelease, standing } from '../../rules/version';
+import { isWindows, roleOf } from '../../rules/nodes/roles';
+import { targetOf } from '../../rules/rollout/stages';
+import { asRelease, standing } from '../../rules/versions/version';
 import { namesOf } from '../../rules/wording';
 import { describeUnread } from '../cluster/snapshot';
 import type { Unavailable } from '../cluster/sources';

@@ -1,7 +1,7 @@
 import { formatDuration, scaled } from '../../rules/amounts';
-import type { Rollout } from '../../rules/rollout';
-import { scheduleHold } from '../../rules/turn';
-import { formatTime } from '../../rules/window';
+import type { Rollout } from '../../rules/rollout/rollout';
+import { scheduleHold } from '../../rules/rollout/turn';
+import { formatTime } from '../../rules/schedule/window';
 import { counted } from '../../rules/wording';
 
 /** The gate's settings in words: in the manifests they are JSON, in seconds and milliseconds. */

@@ -2,10 +2,15 @@
 import { indexBy } from '../../rules/lists';
 import type { Node, Plan, Requirement } from '../../rules/model';
 import { CONTROL_PLANE_LABEL, ETCD_LABEL, OPT_OUT_LABEL, OS_LABEL } from '../../rules/names';
-import { isServer, isWindows, roleOf } from '../../rules/roles';
+import { isServer, isWindows, roleOf } from '../../rules/nodes/roles';
 import { formatRequirement, meets, requirementsOf } from '../../rules/selector';
-import { hasOptedOut, isDisabledFor, stageRequirements, targetOf } from '../../rules/stages';
-import { asRelease, parseRelease, standing } from '../../rules/version';
+import {
+  hasOptedOut,
+  isDisabledFor,
+  stageRequirements,
+  targetOf,
+} from '../../rules/rollout/stages';
+import { asRelease, parseRelease, standing } from '../../rules/versions/version';
 import { namesOf, someOf } from '../../rules/wording';
 import { asYaml, finding, labelCommand, type Finding } from '../finding';
 import { isGated, type Subject } from '../subject';

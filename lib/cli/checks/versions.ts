@@ -1,10 +1,15 @@
 /** Whether the cluster can go from what it runs to the target. */
 import type { Node } from '../../rules/model';
-import { notRke2, serverLeftBehind } from '../../rules/refusals';
-import { isServer, isWindows } from '../../rules/roles';
-import { targetOf } from '../../rules/stages';
-import { pathRefusal } from '../../rules/upgrade-path';
-import { asRelease, parseKubeletVersion, parseRelease, standing } from '../../rules/version';
+import { notRke2, serverLeftBehind } from '../../rules/versions/refusals';
+import { isServer, isWindows } from '../../rules/nodes/roles';
+import { targetOf } from '../../rules/rollout/stages';
+import { pathRefusal } from '../../rules/versions/upgrade-path';
+import {
+  asRelease,
+  parseKubeletVersion,
+  parseRelease,
+  standing,
+} from '../../rules/versions/version';
 import { namesOf, someOf } from '../../rules/wording';
 import { finding, shellWord, type Finding } from '../finding';
 import { isGated, type Subject } from '../subject';

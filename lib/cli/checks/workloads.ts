@@ -1,7 +1,12 @@
 /** What the workloads, as they stand now, would do to the rollout or suffer from it. */
-import { affordability } from '../../rules/affordability';
-import { budgetsOn, currentShortfalls, pdbBudget, type BudgetContext } from '../../rules/budgets';
-import { budgetContext } from '../../rules/decide';
+import { affordability } from '../../rules/budgets/affordability';
+import {
+  budgetsOn,
+  currentShortfalls,
+  pdbBudget,
+  type BudgetContext,
+} from '../../rules/budgets/budgets';
+import { budgetContext } from '../../rules/rollout/decide';
 import {
   isLive,
   qualified,
@@ -12,9 +17,9 @@ import {
 } from '../../rules/model';
 import { SUC_LABEL } from '../../rules/names';
 import { matches } from '../../rules/selector';
-import { targetOf } from '../../rules/stages';
-import { standing } from '../../rules/version';
-import { workloadLabel } from '../../rules/workloads';
+import { targetOf } from '../../rules/rollout/stages';
+import { standing } from '../../rules/versions/version';
+import { workloadLabel } from '../../rules/budgets/workloads';
 import { finding, type Finding } from '../finding';
 import { isGated, type Subject } from '../subject';
 

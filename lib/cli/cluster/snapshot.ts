@@ -3,7 +3,7 @@ import type { RawObject } from '../../kube/shapes';
 import { qualified, type AnyObject } from '../../rules/model';
 import { SETTINGS_KEY } from '../../rules/names';
 import { matches } from '../../rules/selector';
-import { parseSettings, type Precondition } from '../../rules/settings';
+import { parseSettings, type Precondition } from '../../rules/state/settings';
 import {
   collect,
   collectionIn,

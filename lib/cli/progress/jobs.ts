@@ -1,9 +1,9 @@
 /** What SUC does not say about a node's Job. */
 import { formatDuration } from '../../rules/amounts';
-import { cannotPull } from '../../rules/image-check';
+import { cannotPull } from '../../rules/nodes/image-check';
 import { isFinished, type Job, type Node, type Plan, type Pod } from '../../rules/model';
 import { planLabel, SUC_LABEL } from '../../rules/names';
-import { asRelease } from '../../rules/version';
+import { asRelease } from '../../rules/versions/version';
 import type { Subject } from '../subject';
 
 export interface Explanation {

@@ -1,15 +1,15 @@
 import { formatDuration, parseDuration } from '../../rules/amounts';
-import { decide } from '../../rules/decide';
+import { decide } from '../../rules/rollout/decide';
 import { needsAPerson } from '../../rules/hold';
 import { isFinished, type Node, type Plan } from '../../rules/model';
 import { planLabel, SUC_LABEL } from '../../rules/names';
-import { repairRemedy } from '../../rules/remedies';
-import type { OpenClaim, Rollout } from '../../rules/rollout';
-import { DEFAULT_TIMEOUT } from '../../rules/settings';
-import { whyUnsettled } from '../../rules/settling';
-import { cordons, targetOf } from '../../rules/stages';
-import { haltedBy } from '../../rules/turn';
-import { asRelease, standing } from '../../rules/version';
+import { repairRemedy } from '../../rules/nodes/remedies';
+import type { OpenClaim, Rollout } from '../../rules/rollout/rollout';
+import { DEFAULT_TIMEOUT } from '../../rules/state/settings';
+import { whyUnsettled } from '../../rules/nodes/settling';
+import { cordons, targetOf } from '../../rules/rollout/stages';
+import { haltedBy } from '../../rules/rollout/turn';
+import { asRelease, standing } from '../../rules/versions/version';
 import type { Subject } from '../subject';
 import type { Explanation, NodeJob } from './jobs';
 

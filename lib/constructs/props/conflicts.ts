@@ -1,5 +1,5 @@
 /** Props that are each valid but cannot work together. */
-import { DAYS, isOvernight } from '../../rules/window';
+import { DAYS, isOvernight } from '../../rules/schedule/window';
 import type { Fault } from './faults';
 import type { RolloutConfig } from './schema';
 

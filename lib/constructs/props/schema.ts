@@ -1,8 +1,8 @@
 import * as v from 'valibot';
 import { DEFAULT_NAMESPACE } from '../../rules/names';
-import { DEFAULT_TIMEOUT } from '../../rules/settings';
-import { STOPS } from '../../rules/upgrade-path';
-import { DAY_SECONDS, DAYS } from '../../rules/window';
+import { DEFAULT_TIMEOUT } from '../../rules/state/settings';
+import { STOPS } from '../../rules/versions/upgrade-path';
+import { DAY_SECONDS, DAYS } from '../../rules/schedule/window';
 import { caBundle } from './ca-bundle';
 import {
   either,

@@ -1,5 +1,5 @@
 import type { Duration } from 'cdk8s';
-import type { Day } from '../../rules/window';
+import type { Day } from '../../rules/schedule/window';
 
 /** A cdk8s `Duration`, or a Go-style string such as `'90s'` or `'1h30m'`. */
 export type DurationLike = Duration | string;

@@ -4,8 +4,8 @@ import type { Duration } from 'cdk8s';
 import * as v from 'valibot';
 import { DURATION_PATTERN, parseDuration } from '../../rules/amounts';
 import { OPERATORS, valuesProblem } from '../../rules/selector';
-import { asRelease, RELEASE_PATTERN } from '../../rules/version';
-import { canonicalTimeZone, parseTime, TIME_PATTERN } from '../../rules/window';
+import { asRelease, RELEASE_PATTERN } from '../../rules/versions/version';
+import { canonicalTimeZone, parseTime, TIME_PATTERN } from '../../rules/schedule/window';
 import {
   either,
   isPlainObject,

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import type { Precondition } from '../../rules/settings';
+import type { Precondition } from '../../rules/state/settings';
 import {
   either,
   filledList,

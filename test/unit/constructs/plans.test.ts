@@ -1,6 +1,6 @@
 import { Duration } from 'cdk8s';
 import fc from 'fast-check';
-import { DAYS } from '../../../lib/rules/window';
+import { DAYS } from '../../../lib/rules/schedule/window';
 import { find, NEW, synth } from '../../support/synth';
 
 const plansOf = (props) => synth({ version: NEW, ...props }).filter(({ kind }) => kind === 'Plan');

@@ -4,8 +4,8 @@ import { dirname, join } from 'node:path';
 import { SEVERITIES } from '../../../lib/cli/finding';
 import { synthFleet } from '../../../lib/fleet';
 import { HOLD_IDS, needsAPerson, type Hold } from '../../../lib/rules/hold';
-import { parseLedger } from '../../../lib/rules/ledger';
-import { STOPS } from '../../../lib/rules/upgrade-path';
+import { parseLedger } from '../../../lib/rules/state/ledger';
+import { STOPS } from '../../../lib/rules/versions/upgrade-path';
 import { commandsIn, PAGES, readPage, samplesIn } from '../../support/samples';
 import { inScratch, ROOT } from '../../support/synth';
 

@@ -1,5 +1,5 @@
 import { Referee } from '../../../lib/gate/referee';
-import { claimId, settledOwnersOf } from '../../../lib/rules/ledger';
+import { claimId, settledOwnersOf } from '../../../lib/rules/state/ledger';
 import { agents, servers } from '../../cluster/harness/nodes';
 import { baseline, claimOf, HASH, ledgerObject, sceneObjects } from '../../support/objects';
 import { rolloutOf } from '../../support/sources';

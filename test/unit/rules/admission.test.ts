@@ -1,9 +1,9 @@
 /** Whole rollouts on random clusters, in simulated time, judged by arithmetic that shares nothing with the rules. */
 import fc from 'fast-check';
-import { decide } from '../../../lib/rules/decide';
-import { EMPTY_LEDGER, withSettled, withSettledOwners } from '../../../lib/rules/ledger';
-import { ownersBack, whyUnsettled } from '../../../lib/rules/settling';
-import { verificationHold } from '../../../lib/rules/verify';
+import { decide } from '../../../lib/rules/rollout/decide';
+import { EMPTY_LEDGER, withSettled, withSettledOwners } from '../../../lib/rules/state/ledger';
+import { ownersBack, whyUnsettled } from '../../../lib/rules/nodes/settling';
+import { verificationHold } from '../../../lib/rules/rollout/verify';
 import { agents, controlPlaneOnly, etcdOnly, servers } from '../../cluster/harness/nodes';
 import {
   applied,

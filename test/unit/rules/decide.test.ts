@@ -1,6 +1,6 @@
-import { decide } from '../../../lib/rules/decide';
+import { decide } from '../../../lib/rules/rollout/decide';
 import { describeHold } from '../../../lib/rules/hold';
-import { verificationHold } from '../../../lib/rules/verify';
+import { verificationHold } from '../../../lib/rules/rollout/verify';
 import { agents, servers } from '../../cluster/harness/nodes';
 import { pdbManifest } from '../../cluster/harness/workloads';
 import {

@@ -7,7 +7,7 @@ import {
   withoutClaim,
   withSettledOwners,
   type Ledger,
-} from '../../../lib/rules/ledger';
+} from '../../../lib/rules/state/ledger';
 
 /** As clusters hold it. Every later release must open this text: never edit it. */
 const CLAIM_1 =

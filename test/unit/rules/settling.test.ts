@@ -1,6 +1,6 @@
-import { hasStaleCordon } from '../../../lib/rules/decide';
-import { ownersBack, takeBaseline, whyUnsettled } from '../../../lib/rules/settling';
-import { haltedBy } from '../../../lib/rules/turn';
+import { hasStaleCordon } from '../../../lib/rules/rollout/decide';
+import { ownersBack, takeBaseline, whyUnsettled } from '../../../lib/rules/nodes/settling';
+import { haltedBy } from '../../../lib/rules/rollout/turn';
 import { agents, servers } from '../../cluster/harness/nodes';
 import {
   ago,

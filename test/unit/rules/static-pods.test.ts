@@ -1,5 +1,5 @@
-import { decide } from '../../../lib/rules/decide';
-import { whyUnsettled } from '../../../lib/rules/settling';
+import { decide } from '../../../lib/rules/rollout/decide';
+import { whyUnsettled } from '../../../lib/rules/nodes/settling';
 import { agents, controlPlaneOnly, etcdOnly, servers } from '../../cluster/harness/nodes';
 import {
   ago,

@@ -1,6 +1,6 @@
 import { toNode } from '../../../lib/kube/shapes';
-import { pathRefusal } from '../../../lib/rules/upgrade-path';
-import { standing } from '../../../lib/rules/version';
+import { pathRefusal } from '../../../lib/rules/versions/upgrade-path';
+import { standing } from '../../../lib/rules/versions/version';
 import { nodeManifest, type NodeSpec } from '../../cluster/harness/nodes';
 
 const node = (role: NodeSpec['role'], version: string) =>

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { DAYS, nextOpening, parseTime, type Day } from '../../../lib/rules/window';
+import { DAYS, nextOpening, parseTime, type Day } from '../../../lib/rules/schedule/window';
 
 const paris = (days: readonly Day[], start: string, end: string) => ({
   days,

@@ -1,4 +1,4 @@
-import type { Node, Plan, Requirement, Selector } from './model';
+import type { Node, Plan, Requirement, Selector } from '../model';
 import {
   CONTROL_PLANE_LABEL,
   ETCD_LABEL,
@@ -6,10 +6,10 @@ import {
   OPT_OUT_LABEL,
   OS_LABEL,
   planLabel,
-} from './names';
-import type { Role } from './roles';
-import { matches, requirementsOf } from './selector';
-import { asTag } from './version';
+} from '../names';
+import type { Role } from '../nodes/roles';
+import { matches, requirementsOf } from '../selector';
+import { asTag } from '../versions/version';
 
 export interface PoolLabel {
   readonly key: string;

@@ -1,4 +1,4 @@
-import { scaled } from './amounts';
+import { scaled } from '../amounts';
 import {
   isFinished,
   isLive,
@@ -6,9 +6,9 @@ import {
   type ClusterView,
   type DisruptionBudget,
   type Pod,
-} from './model';
-import type { OpenClaim } from './rollout';
-import { matches } from './selector';
+} from '../model';
+import type { OpenClaim } from '../rollout/rollout';
+import { matches } from '../selector';
 import {
   groupByWorkload,
   hasNoBudget,

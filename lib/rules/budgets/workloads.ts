@@ -1,4 +1,4 @@
-import { indexBy } from './lists';
+import { indexBy } from '../lists';
 import {
   isControllerKind,
   isFinished,
@@ -7,8 +7,8 @@ import {
   type ClusterView,
   type Controller,
   type Pod,
-} from './model';
-import { SUC_LABEL } from './names';
+} from '../model';
+import { SUC_LABEL } from '../names';
 
 export interface WorkloadRef {
   readonly kind: string;

@@ -1,8 +1,8 @@
-import type { Hold } from './hold';
-import type { Node } from './model';
-import { remedyFor } from './remedies';
+import type { Hold } from '../hold';
+import type { Node } from '../model';
+import { remedyFor } from '../nodes/remedies';
 import type { Rollout } from './rollout';
-import { whyNotBack } from './settling';
+import { whyNotBack } from '../nodes/settling';
 
 /** Names the node that matters most among those awaited: a dead one has no gate to speak for it. */
 export function awaiting(rollout: Rollout, nodes: readonly Node[]): Omit<Hold, 'id'> | undefined {

@@ -1,8 +1,8 @@
-import { progressTowards } from './ledger';
-import { isLive, qualified, type Node, type Pod } from './model';
-import { IMAGE_CHECK_LABEL } from './names';
-import type { Rollout, Stage } from './rollout';
-import { isExempt, isSteady, workloadLabel, workloadRefOf } from './workloads';
+import { progressTowards } from '../state/ledger';
+import { isLive, qualified, type Node, type Pod } from '../model';
+import { IMAGE_CHECK_LABEL } from '../names';
+import type { Rollout, Stage } from '../rollout/rollout';
+import { isExempt, isSteady, workloadLabel, workloadRefOf } from '../budgets/workloads';
 
 /** Deployments and autoscalers start pods all day; only one that stays unready says something about its node. */
 const START_UP_GRACE_MS = 300_000;

@@ -1,10 +1,10 @@
-import type { Hold } from './hold';
+import type { Hold } from '../hold';
 import { awaiting } from './laggards';
-import { invalidTarget } from './refusals';
+import { invalidTarget } from '../versions/refusals';
 import type { Rollout } from './rollout';
 import { haltHold, unfinishedStageHold } from './turn';
-import { asRelease, standing } from './version';
-import { namesOf, someOf } from './wording';
+import { asRelease, standing } from '../versions/version';
+import { namesOf, someOf } from '../wording';
 
 /** Why the rollout cannot be called a success yet. Undefined once every node in it has settled at the target. */
 export function verificationHold(rollout: Rollout, version: string): Hold | undefined {

@@ -1,8 +1,8 @@
-import { settledOwnersOf, type Claim, type Ledger } from './ledger';
-import type { ClusterView, Node, Plan } from './model';
-import type { Settings, StageSettings } from './settings';
+import { settledOwnersOf, type Claim, type Ledger } from '../state/ledger';
+import type { ClusterView, Node, Plan } from '../model';
+import type { Settings, StageSettings } from '../state/settings';
 import { covers, targetOf } from './stages';
-import { standing } from './version';
+import { standing } from '../versions/version';
 
 /** Everything that a decision depends on. */
 export interface Observed {

@@ -1,4 +1,4 @@
-import type { Node } from './model';
+import type { Node } from '../model';
 
 export const LEDGER_FORMAT = 1;
 

@@ -1,5 +1,5 @@
-import type { Node } from './model';
-import { CONTROL_PLANE_LABEL, ETCD_LABEL, OS_LABEL } from './names';
+import type { Node } from '../model';
+import { CONTROL_PLANE_LABEL, ETCD_LABEL, OS_LABEL } from '../names';
 
 export type Role = 'etcd' | 'server' | 'agent';
 

@@ -1,5 +1,5 @@
-import type { CountOrPercent, ResourceQuery } from './model';
-import type { Blackout, Window } from './window';
+import type { CountOrPercent, ResourceQuery } from '../model';
+import type { Blackout, Window } from '../schedule/window';
 
 export const SETTINGS_FORMAT = 1;
 export const DEFAULT_TIMEOUT = '30m';

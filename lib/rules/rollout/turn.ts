@@ -1,12 +1,12 @@
-import { formatDuration, scaled } from './amounts';
-import type { Hold } from './hold';
+import { formatDuration, scaled } from '../amounts';
+import type { Hold } from '../hold';
 import { awaiting } from './laggards';
-import { progressTowards } from './ledger';
-import type { Node } from './model';
-import { PAUSE_CONFIG_MAP, SUC_LABEL, ZONE_LABEL } from './names';
-import { nodeTrouble, standInTrouble } from './node-health';
-import { leaveOut, remedyFor } from './remedies';
-import { isServer } from './roles';
+import { progressTowards } from '../state/ledger';
+import type { Node } from '../model';
+import { PAUSE_CONFIG_MAP, SUC_LABEL, ZONE_LABEL } from '../names';
+import { nodeTrouble, standInTrouble } from '../nodes/node-health';
+import { leaveOut, remedyFor } from '../nodes/remedies';
+import { isServer } from '../nodes/roles';
 import {
   othersUnderWay,
   unfinishedNodes,
@@ -14,10 +14,10 @@ import {
   type Rollout,
   type Stage,
 } from './rollout';
-import { hasOurCordon, whyNotBack, whyUnsettled } from './settling';
-import { owesSoak, soakTrouble } from './soak';
-import { counted, namesOf, someOf } from './wording';
-import { formatOpening, nextOpening } from './window';
+import { hasOurCordon, whyNotBack, whyUnsettled } from '../nodes/settling';
+import { owesSoak, soakTrouble } from '../schedule/soak';
+import { counted, namesOf, someOf } from '../wording';
+import { formatOpening, nextOpening } from '../schedule/window';
 
 /** A chart that cannot install must not hold the agents for ever. */
 const CHART_WAIT_MS = 600_000;

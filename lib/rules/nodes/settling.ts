@@ -1,11 +1,11 @@
-import type { OwnerBaseline } from './ledger';
-import { isControllerKind, isFinished, type Node, type Pod } from './model';
-import { planLabel } from './names';
+import type { OwnerBaseline } from '../state/ledger';
+import { isControllerKind, isFinished, type Node, type Pod } from '../model';
+import { planLabel } from '../names';
 import { kubeletTrouble, nodeTrouble } from './node-health';
 import { isServer } from './roles';
-import type { OpenClaim, Rollout } from './rollout';
+import type { OpenClaim, Rollout } from '../rollout/rollout';
 import { ownStaticPodTrouble } from './static-pods';
-import { asRelease, standing } from './version';
+import { asRelease, standing } from '../versions/version';
 import {
   belongsTo,
   groupByWorkload,
@@ -16,7 +16,7 @@ import {
   readWorkload,
   workloadLabel,
   type Workload,
-} from './workloads';
+} from '../budgets/workloads';
 
 /** Longer than Kubernetes takes to mark a silent node NotReady. */
 const NODE_GRACE_MS = 60_000;

@@ -1,13 +1,13 @@
 /** What a person can do about a node that is not healthy. */
-import type { Node } from './model';
-import { OPT_OUT_LABEL, planLabel } from './names';
+import type { Node } from '../model';
+import { OPT_OUT_LABEL, planLabel } from '../names';
 import { isLongGone } from './node-health';
 import { isServer } from './roles';
-import { planNamed, type Rollout } from './rollout';
-import { targetOf } from './stages';
+import { planNamed, type Rollout } from '../rollout/rollout';
+import { targetOf } from '../rollout/stages';
 import { crashingComponents } from './static-pods';
-import { standing } from './version';
-import { namesOf } from './wording';
+import { standing } from '../versions/version';
+import { namesOf } from '../wording';
 
 export const leaveOut = ({ name }: Node): string =>
   `or leave it out with: kubectl label node ${name} ${OPT_OUT_LABEL}=disabled --overwrite`;

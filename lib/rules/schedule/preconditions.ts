@@ -1,7 +1,7 @@
-import type { Hold } from './hold';
-import type { AnyObject, ClusterView } from './model';
-import { formatSelector } from './selector';
-import type { FieldTest, Precondition } from './settings';
+import type { Hold } from '../hold';
+import type { AnyObject, ClusterView } from '../model';
+import { formatSelector } from '../selector';
+import type { FieldTest, Precondition } from '../state/settings';
 
 function fieldOf(object: AnyObject, path: string): string | undefined {
   const value = path

@@ -1,10 +1,10 @@
 import type { Budget, BudgetContext } from './budgets';
-import type { Hold } from './hold';
-import { isControllerKind, qualified, type Pod } from './model';
-import { IGNORE_ANNOTATION } from './names';
-import type { OpenClaim } from './rollout';
-import { standing } from './version';
-import { someOf } from './wording';
+import type { Hold } from '../hold';
+import { isControllerKind, qualified, type Pod } from '../model';
+import { IGNORE_ANNOTATION } from '../names';
+import type { OpenClaim } from '../rollout/rollout';
+import { standing } from '../versions/version';
+import { someOf } from '../wording';
 import { workloadLabel, workloadRefOf } from './workloads';
 
 export type Affordability =

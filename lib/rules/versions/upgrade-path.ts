@@ -1,5 +1,5 @@
-import type { Node } from './model';
-import { isServer, runsEtcd } from './roles';
+import type { Node } from '../model';
+import { isServer, runsEtcd } from '../nodes/roles';
 import {
   asRelease,
   compareVersions,
@@ -7,7 +7,7 @@ import {
   parseRelease,
   type Version,
 } from './version';
-import { namesOf, someOf } from './wording';
+import { namesOf, someOf } from '../wording';
 
 interface Stop {
   /** What `gate.waiveStops` calls it. */

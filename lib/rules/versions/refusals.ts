@@ -1,8 +1,8 @@
-import type { Hold } from './hold';
-import { awaiting } from './laggards';
-import type { Node } from './model';
-import { isServer, runsApiServer } from './roles';
-import type { Rollout } from './rollout';
+import type { Hold } from '../hold';
+import { awaiting } from '../rollout/laggards';
+import type { Node } from '../model';
+import { isServer, runsApiServer } from '../nodes/roles';
+import type { Rollout } from '../rollout/rollout';
 import { pathRefusal } from './upgrade-path';
 import { asRelease, parseRelease, standing } from './version';
 

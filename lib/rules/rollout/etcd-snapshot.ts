@@ -1,9 +1,9 @@
-import { progressTowards } from './ledger';
-import type { Node } from './model';
-import { runsEtcd } from './roles';
+import { progressTowards } from '../state/ledger';
+import type { Node } from '../model';
+import { runsEtcd } from '../nodes/roles';
 import type { Rollout } from './rollout';
-import { hasRestarted } from './settling';
-import { componentTroubles, crashingComponents } from './static-pods';
+import { hasRestarted } from '../nodes/settling';
+import { componentTroubles, crashingComponents } from '../nodes/static-pods';
 
 /**
  * Whether the way back from this version exists. A version that corrects one which broke this server

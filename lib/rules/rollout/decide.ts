@@ -1,13 +1,19 @@
-import { affordability, membersLeft } from './affordability';
-import { budgetsOn, currentShortfalls, type Budget, type BudgetContext } from './budgets';
+import { affordability, membersLeft } from '../budgets/affordability';
+import { budgetsOn, currentShortfalls, type Budget, type BudgetContext } from '../budgets/budgets';
 import { hasSnapshot, takesSnapshot } from './etcd-snapshot';
-import type { Hold } from './hold';
-import { imageHold } from './image-check';
-import { LEDGER_FORMAT, progressTowards, withClaim, type Claim, type Ledger } from './ledger';
-import type { Node, Plan } from './model';
-import { planLabel } from './names';
-import { unmetPrecondition } from './preconditions';
-import { versionRefusal } from './refusals';
+import type { Hold } from '../hold';
+import { imageHold } from '../nodes/image-check';
+import {
+  LEDGER_FORMAT,
+  progressTowards,
+  withClaim,
+  type Claim,
+  type Ledger,
+} from '../state/ledger';
+import type { Node, Plan } from '../model';
+import { planLabel } from '../names';
+import { unmetPrecondition } from '../schedule/preconditions';
+import { versionRefusal } from '../versions/refusals';
 import {
   othersUnderWay,
   planNamed,
@@ -16,10 +22,10 @@ import {
   type Stage,
   type Task,
 } from './rollout';
-import { hasOurCordon, jobIsRunning, takeBaseline } from './settling';
-import { unreadyOn } from './soak';
+import { hasOurCordon, jobIsRunning, takeBaseline } from '../nodes/settling';
+import { unreadyOn } from '../schedule/soak';
 import { cordons } from './stages';
-import { staticPodsToAwait } from './static-pods';
+import { staticPodsToAwait } from '../nodes/static-pods';
 import {
   chartsHold,
   earlierStageHold,
@@ -28,8 +34,8 @@ import {
   roomHold,
   scheduleHold,
 } from './turn';
-import { asRelease, asTag, standing } from './version';
-import { workloadLabel } from './workloads';
+import { asRelease, asTag, standing } from '../versions/version';
+import { workloadLabel } from '../budgets/workloads';
 
 export interface Admission {
   readonly verdict: 'admit';

@@ -1,9 +1,9 @@
 /** A node's static pods, as their mirror pods show them. RKE2 replaces them up to a minute after its kubelet. */
-import { qualified, type Node, type Pod } from './model';
+import { qualified, type Node, type Pod } from '../model';
 import { runsApiServer, runsEtcd } from './roles';
-import type { Rollout } from './rollout';
-import { standing } from './version';
-import { isCrashLooping, isListed, isSteady } from './workloads';
+import type { Rollout } from '../rollout/rollout';
+import { standing } from '../versions/version';
+import { isCrashLooping, isListed, isSteady } from '../budgets/workloads';
 
 /** RKE2's own static pods, each with the flags that turn it off. */
 const COMPONENTS = {

@@ -1,8 +1,8 @@
-import type { Hold } from './hold';
-import type { ClusterView, Pod } from './model';
-import { IMAGE_CHECK_LABEL } from './names';
-import type { Task } from './rollout';
-import { asRelease } from './version';
+import type { Hold } from '../hold';
+import type { ClusterView, Pod } from '../model';
+import { IMAGE_CHECK_LABEL } from '../names';
+import type { Task } from '../rollout/rollout';
+import { asRelease } from '../versions/version';
 
 /** The no-op pods with which this gate has tried the upgrade image on its node. */
 export function imageChecksOf(view: ClusterView, task: Task): Pod[] {

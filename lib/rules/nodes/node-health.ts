@@ -1,5 +1,5 @@
-import type { Node } from './model';
-import type { Rollout } from './rollout';
+import type { Node } from '../model';
+import type { Rollout } from '../rollout/rollout';
 import { componentTroubles, type Component } from './static-pods';
 
 /** A kubelet renews every 10 s. Below the default `settle`, so that one which dies on its return cannot settle. */
