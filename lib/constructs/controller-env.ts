@@ -2,7 +2,7 @@ import type * as k8s from 'cdk8s-plus-27/lib/imports/k8s';
 import { formatDuration } from '../rules/amounts';
 import { SUC_LABEL } from '../rules/names';
 import { literal } from './emit';
-import { DEFAULT_PULL_POLICY, imageOf } from './images';
+import { imageOf } from './images';
 import type { ControllerConfig } from './props/schema';
 
 /** A finished Job uncordons its node again at each event, so it should not linger; SUC still has to see it finish. */
@@ -46,13 +46,13 @@ function proxyEnv({ proxy }: ControllerConfig): k8s.EnvVar[] {
 /** The settings are in the pod itself, so that changing one restarts the controller. */
 export function controllerEnv(config: ControllerConfig): k8s.EnvVar[] {
   const settings = {
-    CONTROLLER_DEBUG: String(config.debug ?? false),
+    CONTROLLER_DEBUG: String(config.debug),
     CONTROLLER_LEADER_ELECT: 'true',
     JOB_BACKOFF_LIMIT: String(JOB_RETRIES),
-    JOB_IMAGE_PULL_POLICY: config.imagePullPolicy ?? DEFAULT_PULL_POLICY,
+    JOB_IMAGE_PULL_POLICY: config.imagePullPolicy,
     JOB_KUBECTL_IMAGE: imageOf('kubectl', config),
     JOB_TTL_SECONDS_AFTER_FINISH: String(FINISHED_JOB_SECONDS),
-    PLAN_POLLING_INTERVAL: formatDuration(config.pollingInterval ?? 900_000),
+    PLAN_POLLING_INTERVAL: formatDuration(config.pollingInterval),
   };
   return [
     fromField('SYSTEM_UPGRADE_CONTROLLER_NAME', `metadata.labels['${SUC_LABEL.controller}']`),

@@ -39,7 +39,7 @@ function split(certificates: readonly string[]): string[] {
 export function controllerTrust({
   namespace,
   caBundle,
-  hostCertificates = true,
+  hostCertificates,
 }: ControllerConfig): Trust {
   const host = (hostCertificates ? HOST_DIRECTORIES : []).map((path) => ({
     path,

@@ -6,7 +6,7 @@ import { UNPRIVILEGED } from '../rules/security';
 import { controllerEnv } from './controller-env';
 import { controllerTrust, type Trust } from './controller-trust';
 import { Emitter, KEEP_ON_UNINSTALL } from './emit';
-import { DEFAULT_PULL_POLICY, imageOf, pullSecretsOf } from './images';
+import { imageOf, pullSecretsOf } from './images';
 import definition from './plan-crd.json';
 import { parseControllerProps } from './props/parse';
 import type { ControllerConfig } from './props/schema';
@@ -75,7 +75,7 @@ function podSpec(config: ControllerConfig, trust: Trust): k8s.PodSpec {
       {
         name: NAME,
         image: imageOf('controller', config),
-        imagePullPolicy: config.imagePullPolicy ?? DEFAULT_PULL_POLICY,
+        imagePullPolicy: config.imagePullPolicy,
         env: [...controllerEnv(config), ...trust.env],
         securityContext: UNPRIVILEGED,
         volumeMounts: [...trust.mounts, { name: 'tmp', mountPath: '/tmp' }],

@@ -5,7 +5,7 @@ import { GATE_CODE_VARIABLE, SETTINGS_CONFIG_MAP, SETTINGS_KEY } from '../rules/
 import { UNPRIVILEGED } from '../rules/security';
 import { SETTINGS_FORMAT, type Settings } from '../rules/state/settings';
 import { DAY_SECONDS, DAYS } from '../rules/schedule/window';
-import { DEFAULT_PULL_POLICY, imageOf } from './images';
+import { imageOf } from './images';
 import type { GateConfig, RolloutConfig } from './props/schema';
 import type { PlannedStage } from './stage-list';
 
@@ -43,7 +43,7 @@ export function gateSettingsManifest(
     waiveStops: gate.waiveStops,
     waitFor: gate.waitFor,
     etcdSnapshot: config.etcdSnapshot !== false,
-    imagePullPolicy: config.imagePullPolicy ?? DEFAULT_PULL_POLICY,
+    imagePullPolicy: config.imagePullPolicy,
   };
   // Escaped, a `$` in the user's text is safe from Flux's substitution.
   const json = JSON.stringify(settings, undefined, 2).replaceAll('$', '\\u0024');

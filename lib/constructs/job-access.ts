@@ -27,9 +27,7 @@ const STOCK_IN_CLUSTER = [rule('', ['nodes'], ['get', 'list', 'patch'])];
 const STOCK_IN_NAMESPACE = [rule('upgrade.cattle.io', ['plans'], ['get'])];
 
 function drainRules(stages: readonly PlannedStage[]): k8s.PolicyRule[] {
-  const deletes = stages.flatMap(({ drain }) =>
-    drain ? [drain !== true && drain.disableEviction === true] : [],
-  );
+  const deletes = stages.flatMap(({ drain }) => (drain ? [drain.disableEviction] : []));
   return deletes.length === 0
     ? []
     : [

@@ -17,7 +17,8 @@ import type { RolloutConfig } from './props/schema';
 import type { PlannedStage } from './stage-list';
 import { snapshotThenUpgrade, stockPrepare } from './upgrade-commands';
 
-const DEFAULT_MAX_WAITING = 50;
+/** How many gates of an agent stage may wait at once. */
+const WAITING_AGENTS = 50;
 /** Several verifiers, so that one is still watching while another's server restarts. */
 const VERIFIERS = 3;
 
@@ -29,18 +30,23 @@ const ARGO_CD_ANNOTATIONS = {
 const seconds = (ms: number | undefined): number | undefined =>
   ms === undefined ? undefined : ms / 1000;
 
+const unlessSucDefault = (value: boolean, sucDefault: boolean): boolean | undefined =>
+  value === sucDefault ? undefined : value;
+
 function drainSpec({ drain }: PlannedStage): PlanSpecDrain | undefined {
   if (!drain) return undefined;
-  if (drain === true) return {};
-  const { timeout, gracePeriod, skipWaitForDeleteTimeout, deleteEmptyDirData, ...rest } = drain;
+  const { timeout, gracePeriod, skipWaitForDeleteTimeout } = drain;
   return {
-    ...rest,
+    force: unlessSucDefault(drain.force, false),
+    ignoreDaemonSets: unlessSucDefault(drain.ignoreDaemonSets, true),
+    deleteEmptydirData: unlessSucDefault(drain.deleteEmptyDirData, true),
+    disableEviction: unlessSucDefault(drain.disableEviction, false),
+    podSelector: drain.podSelector,
     // SUC would read a number as nanoseconds.
     timeout:
       timeout === undefined ? undefined : PlanSpecDrainTimeout.fromString(formatDuration(timeout)),
     gracePeriod: seconds(gracePeriod),
     skipWaitForDeleteTimeout: seconds(skipWaitForDeleteTimeout),
-    deleteEmptydirData: deleteEmptyDirData,
   };
 }
 
@@ -81,24 +87,15 @@ function planManifest(
   });
 }
 
-function gatedSpec(
-  config: RolloutConfig,
-  { role, concurrency, maxWaiting }: PlannedStage,
-): PlanSpec {
+function gatedSpec(config: RolloutConfig, { role }: PlannedStage): PlanSpec {
   const { etcdSnapshot } = config;
   const snapshots = etcdSnapshot !== false && role !== 'agent';
   return {
-    concurrency:
-      role === 'agent'
-        ? (maxWaiting ??
-          Math.max(DEFAULT_MAX_WAITING, typeof concurrency === 'number' ? concurrency : 0))
-        : 1,
+    concurrency: role === 'agent' ? WAITING_AGENTS : 1,
     prepare: gateContainer(config),
     upgrade: {
       image: imageOf('upgrade', config),
-      command: snapshots
-        ? snapshotThenUpgrade(etcdSnapshot === true ? undefined : etcdSnapshot.retention)
-        : undefined,
+      command: snapshots ? snapshotThenUpgrade(etcdSnapshot.retention) : undefined,
     },
   };
 }
@@ -130,7 +127,7 @@ export function stagePlanManifest(
   const drain = drainSpec(stage);
   return planManifest(config, stage.plan, stage.requirements, {
     ...spec,
-    cordon: drain || (stage.cordon ?? true) ? true : undefined,
+    cordon: unlessSucDefault(stage.cordon, false),
     drain,
   });
 }

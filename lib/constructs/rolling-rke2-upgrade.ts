@@ -13,7 +13,10 @@ import type { RollingRke2UpgradeProps, SystemUpgradeControllerProps } from './pr
 import { emitAccess, type Access } from './rbac';
 import { stagesOf } from './stage-list';
 
-function controllerProps(props: RollingRke2UpgradeProps): SystemUpgradeControllerProps {
+function controllerProps(
+  props: RollingRke2UpgradeProps,
+  hostCertificates: boolean,
+): SystemUpgradeControllerProps {
   const {
     namespace,
     proxy,
@@ -22,12 +25,9 @@ function controllerProps(props: RollingRke2UpgradeProps): SystemUpgradeControlle
     images,
     imagePullSecrets,
     imagePullPolicy,
-    channel,
     controller,
   } = props;
   const own = typeof controller === 'object' ? controller : {};
-  // With a pinned version it makes no call that needs a root certificate.
-  const hostCertificates = own.hostCertificates ?? channel !== undefined;
   return {
     ...own,
     hostCertificates,
@@ -60,9 +60,13 @@ export class RollingRke2Upgrade extends Construct {
     const { gate, version } = config;
     const stages = stagesOf(config);
 
-    if (config.crd ?? config.controller !== false) this.crd = new PlanCrd(this, 'Crd');
+    if (config.crd) this.crd = new PlanCrd(this, 'Crd');
     if (config.controller !== false)
-      this.controller = new SystemUpgradeController(this, 'Controller', controllerProps(props));
+      this.controller = new SystemUpgradeController(
+        this,
+        'Controller',
+        controllerProps(props, config.controller.hostCertificates),
+      );
     if (this.crd) this.controller?.namespace.addDependency(this.crd.definition);
 
     const emitter = new Emitter(this, this.controller?.deployment ?? this.crd?.definition);

@@ -7,7 +7,6 @@ export interface PlannedStage extends StageConfig {
   readonly plan: string;
   readonly role: Role;
   readonly requirements: readonly Requirement[];
-  readonly concurrency: number | string;
   readonly soak?: number;
 }
 
@@ -24,36 +23,24 @@ export function stagesOf({
     ...servers,
     plan: planNames[role],
     role,
-    concurrency: 1,
     requirements: stageRequirements(role, nodeSelector),
   });
   const labels = pools.map(({ nodeLabel }) => nodeLabel);
-  const concurrency = agents.concurrency ?? (gate ? '10%' : 1);
   return [
     // The stock `prepare` always waits for the control-plane nodes, so without the gate they have to lead.
     ...(gate
       ? [serverStage('etcd'), serverStage('server')]
       : [serverStage('server'), serverStage('etcd')]),
-    ...pools.map((pool, index): PlannedStage => ({
-      plan: `${pool.name}-plan`,
+    ...pools.map(({ name, nodeLabel, ...stage }, index): PlannedStage => ({
+      ...stage,
+      plan: `${name}-plan`,
       role: 'agent',
-      requirements: stageRequirements(
-        'agent',
-        nodeSelector,
-        labels.slice(0, index),
-        pool.nodeLabel,
-      ),
-      concurrency: pool.concurrency ?? concurrency,
-      maxWaiting: pool.maxWaiting ?? agents.maxWaiting,
-      cordon: pool.cordon ?? agents.cordon,
-      drain: pool.drain ?? agents.drain,
-      soak: pool.soak,
+      requirements: stageRequirements('agent', nodeSelector, labels.slice(0, index), nodeLabel),
     })),
     {
       ...agents,
       plan: planNames.agent,
       role: 'agent',
-      concurrency,
       requirements: stageRequirements('agent', nodeSelector, labels),
     },
   ];

@@ -5,7 +5,6 @@ const ENTRYPOINT = '/bin/upgrade.sh';
 const NEW_BINARY = '/opt/rke2';
 const SNAPSHOT_RECORD = '/var/lib/rke2-upgrade/snapshot';
 const SNAPSHOT_PREFIX = 'rke2-upgrade-from';
-const DEFAULT_RETENTION = 5;
 
 /** The stock `prepare` reads one Plan's name, so it runs once for each. */
 export function stockPrepare(earlierPlans: readonly string[]): string[] {
@@ -16,7 +15,7 @@ export function stockPrepare(earlierPlans: readonly string[]): string[] {
  * The gate annotates the node that is to take the snapshot with `<version being left>@<time of admission>`.
  * The same line in a file on the host tells a retry that the snapshot exists.
  */
-export function snapshotThenUpgrade(retention = DEFAULT_RETENTION): string[] {
+export function snapshotThenUpgrade(retention: number): string[] {
   const script = `
 order=$(kubectl get node "$SYSTEM_UPGRADE_NODE_NAME" -o 'jsonpath={.metadata.annotations.${SNAPSHOT_ANNOTATION}}')
 [ -n "$order" ] || exec ${ENTRYPOINT} upgrade

@@ -1,11 +1,9 @@
 import { toJsonSchema, type JsonSchema } from '@valibot/to-json-schema';
-import { rolloutSchema } from '../constructs/props/schema';
-import type { PropDoc } from './prop-docs';
+import { rolloutSchema } from '../constructs/props/declarations/rollout';
+import type { PropDocs } from './prop-docs';
 
-type Docs = ReadonlyMap<string, readonly PropDoc[]>;
-
-/** Inlines every reference, and adds what the conversion cannot know: the comments, and that unknown keys are refused. */
-function forEditors(whole: JsonSchema, docs: Docs): JsonSchema {
+/** Inlines every reference, and adds what the conversion cannot know: the summaries, and that unknown keys are refused. */
+function forEditors(whole: JsonSchema, docs: PropDocs): JsonSchema {
   const rewrite = (
     schema: JsonSchema,
     typeName: string | undefined,
@@ -20,7 +18,7 @@ function forEditors(whole: JsonSchema, docs: Docs): JsonSchema {
     if (!properties) return { ...rest, default: undefined };
     const described = Object.entries(properties).map(([name, prop]): [string, JsonSchema] => {
       const doc = docs.get(typeName ?? '')?.find((one) => one.name === name);
-      if (!doc) throw new Error(`${typeName} in types.ts has no ${name}.`);
+      if (!doc) throw new Error(`${typeName} declares no ${name}.`);
       const own = rewrite(prop as JsonSchema, doc.nested, merges);
       const description = doc.byDefault ? `${doc.summary} Default: ${doc.byDefault}.` : doc.summary;
       // Outside lists, a cluster's file may give a part of an object, or null.
@@ -43,5 +41,5 @@ function forEditors(whole: JsonSchema, docs: Docs): JsonSchema {
   };
 }
 
-export const clusterSchema = (docs: Docs): string =>
+export const clusterSchema = (docs: PropDocs): string =>
   `${JSON.stringify(forEditors(toJsonSchema(rolloutSchema, { typeMode: 'input', errorMode: 'ignore' }), docs), undefined, 2)}\n`;

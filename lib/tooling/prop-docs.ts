@@ -1,6 +1,7 @@
-import ts from 'typescript';
-
-const SOURCE = 'lib/constructs/props/types.ts';
+import { controllerSchema } from '../constructs/props/declarations/controller';
+import { rolloutSchema } from '../constructs/props/declarations/rollout';
+import type { Declaration } from '../constructs/props/declare';
+import { publicTypeOf } from './public-type';
 
 export interface PropDoc {
   readonly name: string;
@@ -10,38 +11,35 @@ export interface PropDoc {
   readonly byDefault?: string;
   /** The interface that it takes, alone or in a list. */
   readonly nested?: string;
+  /** The interface that declares it for those that extend it. */
+  readonly base?: string;
 }
 
-/** Each interface's props, inherited ones too, as the comments in the source describe them. */
-export function readPropDocs(): Map<string, PropDoc[]> {
-  const program = ts.createProgram([SOURCE], { noResolve: true, noLib: true, types: [] });
-  const checker = program.getTypeChecker();
-  const interfaces =
-    program.getSourceFile(SOURCE)?.statements.filter(ts.isInterfaceDeclaration) ?? [];
-  const names = interfaces.map(({ name }) => name.text);
-  const oneLine = (parts: ts.SymbolDisplayPart[] | undefined): string =>
-    ts.displayPartsToString(parts).replace(/\s+/g, ' ');
+/** Each interface's props, inherited ones too. An interface follows the first that names it. */
+export type PropDocs = ReadonlyMap<string, readonly PropDoc[]>;
 
-  return new Map(
-    interfaces.map((declaration) => [
-      declaration.name.text,
-      checker
-        .getTypeAtLocation(declaration)
-        .getProperties()
-        .map((prop) => {
-          const { type, questionToken } = prop.valueDeclaration as ts.PropertySignature;
-          const written = type?.getText().replaceAll('readonly ', '') ?? '';
-          return {
-            name: prop.name,
-            type: written,
-            required: !questionToken,
-            summary: oneLine(prop.getDocumentationComment(checker)),
-            byDefault:
-              oneLine(prop.getJsDocTags().find(({ name }) => name === 'default')?.text) ||
-              undefined,
-            nested: written.match(/\w+/g)?.find((word) => names.includes(word)),
-          };
-        }),
-    ]),
-  );
+function describeDefault({ default: value, defaultText }: Declaration): string | undefined {
+  if (defaultText !== undefined || value === undefined) return defaultText;
+  if (typeof value === 'string') return `'${value}'`;
+  const json = JSON.stringify(value);
+  return json === '[]' || json === '{}' ? undefined : json;
+}
+
+export function readPropDocs(): PropDocs {
+  const docs = new Map<string, PropDoc[]>();
+  // A Set visits what is added to it meanwhile.
+  const shapes = new Set([rolloutSchema, controllerSchema].map((root) => publicTypeOf(root).shape));
+  for (const shape of shapes) {
+    if (!shape) continue;
+    if (docs.has(shape.name)) throw new Error(`Two different objects are named ${shape.name}.`);
+    const props = Object.entries(shape.props).map(([name, prop]): PropDoc => {
+      const { required, summary, base } = prop.declaration;
+      const { text, shape: nested } = publicTypeOf(prop);
+      shapes.add(nested);
+      const byDefault = describeDefault(prop.declaration);
+      return { name, type: text, required, summary, byDefault, nested: nested?.name, base };
+    });
+    docs.set(shape.name, props);
+  }
+  return docs;
 }

@@ -17,8 +17,9 @@ function suggestion(typed: string, known: readonly string[]): string {
 }
 
 /** An object that reports every unknown key, where `strictObject` stops at the first. */
-export function options<const Entries extends v.ObjectEntries>(
+export function closedObject<const Entries extends v.ObjectEntries>(
   entries: Entries,
+  removedKeys: readonly string[],
 ): v.GenericSchema<unknown, v.InferOutput<v.ObjectSchema<Entries, undefined>>> {
   const known = Object.keys(entries);
   const expected = `give an object with ${known.length > 8 ? 'the props' : known.join(', ')}`;
@@ -30,11 +31,10 @@ export function options<const Entries extends v.ObjectEntries>(
         const path: [v.ObjectPathItem] = [
           { type: 'object', origin: 'key', input: value, key, value: value[key] },
         ];
-        addIssue({
-          input: value[key],
-          path,
-          message: `there is no such prop; ${suggestion(key, known)}`,
-        });
+        const message = removedKeys.includes(key)
+          ? 'this prop is gone and nothing takes its place; delete it'
+          : `there is no such prop; ${suggestion(key, known)}`;
+        addIssue({ input: value[key], path, message });
       }
     }),
   );
@@ -49,7 +49,7 @@ export function either<A extends v.GenericSchema, B extends v.GenericSchema>(
   second: B,
 ): v.GenericSchema<unknown, v.InferOutput<A> | v.InferOutput<B>> {
   return v.lazy((input) => {
-    // The JSON Schema generator asks with no input.
+    // The generators ask with no input.
     if (input === undefined) return v.union([first, second]);
     return isFirst(input) ? first : second;
   });
@@ -57,8 +57,17 @@ export function either<A extends v.GenericSchema, B extends v.GenericSchema>(
 
 export const flag = v.boolean('use true or false');
 
-export const flagOr = <Schema extends v.GenericSchema>(schema: Schema) =>
-  either(isPlainObject, schema, v.boolean('use true, false or an object of options'));
+/** Options that can be switched off. `true` stands for their defaults. */
+export function flagOr<Options extends object>(
+  schema: v.GenericSchema<unknown, Options>,
+): v.GenericSchema<unknown, Options | false> {
+  let defaults: Options | undefined;
+  const onOrOff = v.pipe(
+    v.boolean('use true, false or an object of options'),
+    v.transform((on) => on && (defaults ??= v.parse(schema, {}))),
+  );
+  return either(isPlainObject, schema, onOrOff);
+}
 
 export const list = <Schema extends v.GenericSchema>(item: Schema) => v.array(item, 'give a list');
 

@@ -1,16 +1,21 @@
 /** Props that are each valid but cannot work together. */
 import { DAYS, isOvernight } from '../../rules/schedule/window';
+import type { CheckedRollout } from './declarations/rollout';
+import { completeAgents, completePool } from './declarations/stages';
 import type { Fault } from './faults';
-import type { RolloutConfig } from './schema';
+import type { StageConfig } from './schema';
 
 type Path = Fault['path'];
 type Conflict = readonly [Path, string];
 
 /** The props that passed their own checks. */
-type Checked = Partial<RolloutConfig>;
+type Checked = Partial<CheckedRollout>;
 type Given = Readonly<Record<string, unknown>>;
 
 const NEEDS_GATE = 'this needs the gate; remove it, or remove gate: false';
+const DRAIN_CORDONS = 'a drain always cordons; set drain: false, or remove this';
+const INHERITS_NO_CORDON =
+  'a drain always cordons, but agents.cordon is false; give this pool cordon: true, or remove this';
 
 function* targetConflicts(given: Given, { channel, proxy }: Checked): Iterable<Conflict> {
   if (given.version === undefined && given.channel === undefined)
@@ -22,23 +27,19 @@ function* targetConflicts(given: Given, { channel, proxy }: Checked): Iterable<C
     yield [['proxy', needed], `the controller uses only this one for ${channel}; set it`];
 }
 
-function* agentStages({ agents, pools = [] }: Checked): Iterable<[Path, RolloutConfig['agents']]> {
-  if (agents) yield [['agents'], agents];
-  for (const [index, pool] of pools.entries()) yield [['pools', index], pool];
-}
+const drainsUncordoned = ({ cordon, drain }: Partial<StageConfig> = {}): boolean =>
+  cordon === false && Boolean(drain);
 
-function* stageConflicts(checked: Checked): Iterable<Conflict> {
-  for (const [path, stage] of [
-    [['servers'], checked.servers ?? {}] as const,
-    ...agentStages(checked),
-  ]) {
-    const drain = stage.drain ?? (path[0] === 'pools' && checked.agents?.drain);
-    if (stage.cordon === false && drain)
-      yield [[...path, 'cordon'], 'a drain always cordons; set drain: false, or remove this'];
-  }
-  for (const [path, { concurrency, maxWaiting }] of agentStages(checked)) {
-    if (typeof concurrency === 'number' && maxWaiting !== undefined && maxWaiting < concurrency)
-      yield [[...path, 'maxWaiting'], `use at least the concurrency, ${concurrency}`];
+function* stageConflicts({ servers, agents, pools = [], gate }: Checked): Iterable<Conflict> {
+  if (drainsUncordoned(servers)) yield [['servers', 'cordon'], DRAIN_CORDONS];
+  if (drainsUncordoned(agents)) yield [['agents', 'cordon'], DRAIN_CORDONS];
+
+  const ofAgents = agents && completeAgents(agents, gate !== false);
+  for (const [index, pool] of pools.entries()) {
+    if (!drainsUncordoned(ofAgents ? completePool(pool, ofAgents) : pool)) continue;
+    // A pool that sets neither only repeats the conflict in `agents`.
+    if (pool.cordon === false) yield [['pools', index, 'cordon'], DRAIN_CORDONS];
+    else if (pool.drain) yield [['pools', index, 'drain'], INHERITS_NO_CORDON];
   }
 }
 
@@ -92,7 +93,6 @@ function* gateConflicts(given: Given, checked: Checked): Iterable<Conflict> {
       ['agents', 'concurrency'],
       'a percentage needs the gate; use a count, or remove gate: false',
     ];
-  if (agents?.maxWaiting !== undefined) yield [['agents', 'maxWaiting'], NEEDS_GATE];
   if (window.length > 1)
     yield [['window'], 'SUC takes one window; keep one, or remove gate: false'];
   else if (window.some((one) => isOvernight(one) && new Set(one.days).size < DAYS.length)) {

@@ -1,16 +1,127 @@
+// Generated from lib/constructs/props/declarations by `npm run generate`. Do not edit.
 import type { Duration } from 'cdk8s';
 import type { Day } from '../../rules/schedule/window';
 
 /** A cdk8s `Duration`, or a Go-style string such as `'90s'` or `'1h30m'`. */
 export type DurationLike = Duration | string;
 
-export interface LabelRequirement {
-  /** The label's key. */
-  readonly key: string;
-  /** How to test it. */
-  readonly operator: 'In' | 'NotIn' | 'Exists' | 'DoesNotExist';
-  /** The values for `In` and `NotIn`. */
-  readonly values?: readonly string[];
+export interface RollingRke2UpgradeProps extends InstallationProps {
+  /** The RKE2 release to run, such as `v1.34.10+rke2r1`. Give this or `channel`. */
+  readonly version?: string;
+  /**
+   * A release channel to follow: `stable`, `latest`, `testing`, a minor such as `v1.34`, or a
+   * URL.
+   */
+  readonly channel?: string;
+  /**
+   * Narrows the whole rollout.
+   * @default every Linux node
+   */
+  readonly nodeSelector?: LabelSelector;
+  /** Control-plane and etcd-only servers. */
+  readonly servers?: ServerOptions;
+  /** The agents that are in no pool, and the defaults for pools. */
+  readonly agents?: AgentOptions;
+  /** Groups of agents that go first, in this order. */
+  readonly pools?: readonly Pool[];
+  /**
+   * Holds each node until the cluster can afford its restart. `false` gives stock Plans with a
+   * fixed `delay`.
+   * @default true
+   */
+  readonly gate?: boolean | GateOptions;
+  /**
+   * The pause after each node, with `gate: false` only.
+   * @default '2m'
+   */
+  readonly delay?: DurationLike;
+  /**
+   * When nodes may be admitted: one window or several.
+   * @default at any time
+   */
+  readonly window?: MaintenanceWindow | readonly MaintenanceWindow[];
+  /**
+   * Dates with no admissions, as `2027-12-24` or `2027-12-20..2028-01-02`, in each window's
+   * time zone or else UTC.
+   */
+  readonly blackoutDates?: readonly string[];
+  /**
+   * Admit no further node. Those under way finish.
+   * @default false
+   */
+  readonly paused?: boolean;
+  /**
+   * Take one etcd snapshot before the first etcd member restarts. A cluster with another
+   * datastore goes on without one.
+   * @default true, unless `gate` is false
+   */
+  readonly etcdSnapshot?: boolean | EtcdSnapshotOptions;
+  /**
+   * `false` leaves out the controller and its namespace, for a cluster that has them.
+   * @default true
+   */
+  readonly controller?: boolean | ControllerOptions;
+  /**
+   * Emit the Plan CRD.
+   * @default true, unless `controller` is false
+   */
+  readonly crd?: boolean;
+  /** The Plans' names. */
+  readonly planNames?: PlanNames;
+  /**
+   * The Jobs' service account. Without the gate, SUC visits every node again for a new name.
+   * @default 'system-upgrade'
+   */
+  readonly serviceAccountName?: string;
+  /**
+   * The priority class of an admitted node's Job, which gets it onto a full node.
+   * @default 'system-node-critical'
+   */
+  readonly priorityClassName?: string;
+}
+
+export interface InstallationProps {
+  /**
+   * Where the controller and the Plans live. A Chart's namespace does not apply: this one must
+   * admit privileged pods.
+   * @default 'system-upgrade'
+   */
+  readonly namespace?: string;
+  /** The proxy through which the controller reaches a channel. */
+  readonly proxy?: ProxyOptions;
+  /** PEM certificates for the controller to trust, up to 4 MiB. */
+  readonly caBundle?: string;
+  /** A registry, with an optional port and path, that is put before every default image. */
+  readonly registry?: string;
+  /** Whole image references, used as written. */
+  readonly images?: Images;
+  /** Secrets in `namespace` to pull images with. */
+  readonly imagePullSecrets?: readonly string[];
+  /**
+   * For every image.
+   * @default 'IfNotPresent'
+   */
+  readonly imagePullPolicy?: 'Always' | 'IfNotPresent' | 'Never';
+}
+
+export interface SystemUpgradeControllerProps extends InstallationProps, ControllerOptions {}
+
+export interface ControllerOptions {
+  /**
+   * How often a channel is asked for its version. More than a minute.
+   * @default '15m'
+   */
+  readonly pollingInterval?: DurationLike;
+  /**
+   * Mount the host's CA certificates, since the controller's image has none.
+   * @default true with a `channel`, and for a controller on its own
+   */
+  readonly hostCertificates?: boolean;
+  /**
+   * Log every step.
+   * @default false
+   */
+  readonly debug?: boolean;
 }
 
 export interface LabelSelector {
@@ -18,62 +129,6 @@ export interface LabelSelector {
   readonly matchLabels?: Readonly<Record<string, string>>;
   /** Requirements that must all be met. */
   readonly matchExpressions?: readonly LabelRequirement[];
-}
-
-export interface DrainOptions {
-  /**
-   * How long one `kubectl drain` may take. The Job then tries again, with the node still cordoned.
-   * @default no limit
-   */
-  readonly timeout?: DurationLike;
-  /**
-   * The time that each pod gets to stop.
-   * @default each pod's own
-   */
-  readonly gracePeriod?: DurationLike;
-  /**
-   * Also delete pods that no controller would recreate.
-   * @default false
-   */
-  readonly force?: boolean;
-  /**
-   * Go on although DaemonSet pods remain.
-   * @default true
-   */
-  readonly ignoreDaemonSets?: boolean;
-  /**
-   * Also evict pods that have `emptyDir` volumes, whose data is lost.
-   * @default true
-   */
-  readonly deleteEmptyDirData?: boolean;
-  /**
-   * Delete pods instead of evicting them, which bypasses PodDisruptionBudgets.
-   * @default false
-   */
-  readonly disableEviction?: boolean;
-  /**
-   * Stop waiting for a pod that has been terminating for this long.
-   * @default keep waiting
-   */
-  readonly skipWaitForDeleteTimeout?: DurationLike;
-  /**
-   * Drain only these pods.
-   * @default all pods
-   */
-  readonly podSelector?: LabelSelector;
-}
-
-export interface StageOptions {
-  /**
-   * Cordon each node while it restarts. A drain always cordons.
-   * @default true
-   */
-  readonly cordon?: boolean;
-  /**
-   * Evict the node's pods first. Containers survive an RKE2 restart, so this is rarely needed for a patch release.
-   * @default false
-   */
-  readonly drain?: boolean | DrainOptions;
 }
 
 export interface ServerOptions extends StageOptions {
@@ -84,27 +139,30 @@ export interface ServerOptions extends StageOptions {
   readonly concurrency?: 1;
 }
 
+export interface StageOptions {
+  /**
+   * Cordon each node while it restarts. A drain always cordons.
+   * @default true
+   */
+  readonly cordon?: boolean;
+  /**
+   * Evict the node's pods first. Containers survive an RKE2 restart, so this is rarely needed
+   * for a patch release.
+   * @default false
+   */
+  readonly drain?: boolean | DrainOptions;
+}
+
 export interface AgentOptions extends StageOptions {
   /**
-   * How many nodes may be restarting or settling at once: a count, or a percentage of the stage, rounded up.
+   * How many nodes may be restarting or settling at once: a count, or a percentage of the
+   * stage, rounded up.
    * @default '10%', or 1 with `gate: false`
    */
   readonly concurrency?: number | `${number}%`;
-  /**
-   * How many gates may wait at once, each a small pod on its own node. It is the Plan's own `concurrency`.
-   * @default 50, or `concurrency` if that is a larger count
-   */
-  readonly maxWaiting?: number;
 }
 
-export interface PoolNodeLabel {
-  /** The label's key. */
-  readonly key: string;
-  /** An agent with any of these values is in the pool, unless an earlier pool has it. */
-  readonly values: readonly string[];
-}
-
-export interface Pool extends AgentOptions {
+export interface Pool {
   /** Its Plan is named `<name>-plan`. */
   readonly name: string;
   /** The label that puts an agent in the pool. */
@@ -114,61 +172,23 @@ export interface Pool extends AgentOptions {
    * @default no soak
    */
   readonly soak?: DurationLike;
-}
-
-export interface StatusCondition {
-  /** The condition's `type`, such as `Ready`. */
-  readonly type: string;
   /**
-   * The status that it must have.
-   * @default 'True'
+   * Cordon each node while it restarts. A drain always cordons.
+   * @default that of `agents`
    */
-  readonly status?: 'True' | 'False';
-}
-
-export interface FieldValue {
-  /** The field, with dots between its parts: `status.phase`. */
-  readonly path: string;
-  /** The values that pass. */
-  readonly values: readonly (string | number | boolean)[];
-}
-
-export interface WaitFor {
-  /** Such as `postgresql.cnpg.io/v1`. */
-  readonly apiVersion: string;
-  /** Such as `Cluster`. */
-  readonly kind: string;
+  readonly cordon?: boolean;
   /**
-   * The kind's name in `kubectl api-resources`.
-   * @default the kind's English plural, in lower case
+   * Evict the node's pods first. Containers survive an RKE2 restart, so this is rarely needed
+   * for a patch release.
+   * @default that of `agents`
    */
-  readonly plural?: string;
+  readonly drain?: boolean | DrainOptions;
   /**
-   * Where the objects are.
-   * @default every namespace
+   * How many nodes may be restarting or settling at once: a count, or a percentage of the
+   * stage, rounded up.
+   * @default that of `agents`
    */
-  readonly namespace?: string;
-  /**
-   * Test the one object of this name.
-   * @default every object that `selector` matches
-   */
-  readonly name?: string;
-  /**
-   * Test the objects with these labels.
-   * @default every object of the kind
-   */
-  readonly selector?: LabelSelector;
-  /** A status condition that each must have. */
-  readonly condition?: StatusCondition;
-  /** A field's value that each must have. */
-  readonly field?: FieldValue;
-  /** Test only the objects whose field has one of these values. */
-  readonly where?: FieldValue;
-  /**
-   * Go on if there is no such object.
-   * @default false
-   */
-  readonly allowNone?: boolean;
+  readonly concurrency?: number | `${number}%`;
 }
 
 export interface GateOptions {
@@ -221,11 +241,27 @@ export interface EtcdSnapshotOptions {
   readonly retention?: number;
 }
 
-export interface SecretKeyReference {
-  /** A Secret in the controller's namespace. */
-  readonly secretName: string;
-  /** The key that holds the whole proxy URL, credentials included. */
-  readonly key: string;
+export interface PlanNames {
+  /**
+   * For etcd-only servers.
+   * @default 'etcd-plan'
+   */
+  readonly etcd?: string;
+  /**
+   * For control-plane servers.
+   * @default 'server-plan'
+   */
+  readonly server?: string;
+  /**
+   * For the agents that are in no pool.
+   * @default 'agent-plan'
+   */
+  readonly agent?: string;
+  /**
+   * For the Plan that completes once every node has settled.
+   * @default 'verify-plan'
+   */
+  readonly verify?: string;
 }
 
 export interface ProxyOptions {
@@ -254,7 +290,7 @@ export interface Images {
    */
   readonly controller?: string;
   /**
-   * Cordons and drains. Its entrypoint must be kubectl.
+   * Cordons and drains for Plans that have no gate. Its entrypoint must be kubectl.
    * @default 'rancher/kubectl:v1.36.2'
    */
   readonly kubectl?: string;
@@ -265,140 +301,129 @@ export interface Images {
   readonly upgrade?: string;
   /**
    * Runs the gate: Node.js 20 or later, as `node` on the PATH.
-   * @default 'library/node:26-alpine'
+   * @default 'library/node:26.7.0-alpine3.24'
    */
   readonly gate?: string;
 }
 
-export interface ControllerOptions {
+export interface LabelRequirement {
+  /** The label's key. */
+  readonly key: string;
+  /** How to test it. */
+  readonly operator: 'In' | 'NotIn' | 'Exists' | 'DoesNotExist';
+  /** The values for `In` and `NotIn`. */
+  readonly values?: readonly string[];
+}
+
+export interface DrainOptions {
   /**
-   * How often a channel is asked for its version. More than a minute.
-   * @default '15m'
+   * How long a node's drain may take. After that the gate halts the rollout until the drain
+   * ends; a stock Plan's Job tries again.
+   * @default no limit
    */
-  readonly pollingInterval?: DurationLike;
+  readonly timeout?: DurationLike;
   /**
-   * Mount the host's CA certificates, since the controller's image has none.
-   * @default true with a `channel`, and for a controller on its own
+   * The time that each pod gets to stop.
+   * @default each pod's own
    */
-  readonly hostCertificates?: boolean;
+  readonly gracePeriod?: DurationLike;
   /**
-   * Log every step.
+   * Also delete pods that no controller would recreate.
    * @default false
    */
-  readonly debug?: boolean;
+  readonly force?: boolean;
+  /**
+   * Go on although DaemonSet pods remain.
+   * @default true
+   */
+  readonly ignoreDaemonSets?: boolean;
+  /**
+   * Also evict pods that have `emptyDir` volumes, whose data is lost.
+   * @default true
+   */
+  readonly deleteEmptyDirData?: boolean;
+  /**
+   * Delete pods instead of evicting them, which bypasses PodDisruptionBudgets.
+   * @default false
+   */
+  readonly disableEviction?: boolean;
+  /**
+   * Stop waiting for a pod that has been terminating for this long.
+   * @default keep waiting
+   */
+  readonly skipWaitForDeleteTimeout?: DurationLike;
+  /**
+   * Drain only these pods.
+   * @default all pods
+   */
+  readonly podSelector?: LabelSelector;
 }
 
-export interface PlanNames {
-  /**
-   * For etcd-only servers.
-   * @default 'etcd-plan'
-   */
-  readonly etcd?: string;
-  /**
-   * For control-plane servers.
-   * @default 'server-plan'
-   */
-  readonly server?: string;
-  /**
-   * For the agents that are in no pool.
-   * @default 'agent-plan'
-   */
-  readonly agent?: string;
-  /**
-   * For the Plan that completes once every node has settled.
-   * @default 'verify-plan'
-   */
-  readonly verify?: string;
+export interface PoolNodeLabel {
+  /** The label's key. */
+  readonly key: string;
+  /** An agent with any of these values is in the pool, unless an earlier pool has it. */
+  readonly values: readonly string[];
 }
 
-export interface InstallationProps {
+export interface WaitFor {
+  /** Such as `postgresql.cnpg.io/v1`. */
+  readonly apiVersion: string;
+  /** Such as `Cluster`. */
+  readonly kind: string;
   /**
-   * Where the controller and the Plans live. A Chart's namespace does not apply: this one must admit privileged pods.
-   * @default 'system-upgrade'
+   * The kind's name in `kubectl api-resources`.
+   * @default the kind's English plural, in lower case
+   */
+  readonly plural?: string;
+  /**
+   * Where the objects are.
+   * @default every namespace
    */
   readonly namespace?: string;
-  /** The proxy through which the controller reaches a channel. */
-  readonly proxy?: ProxyOptions;
-  /** PEM certificates for the controller to trust, up to 4 MiB. */
-  readonly caBundle?: string;
-  /** A registry, with an optional port and path, that is put before every default image. */
-  readonly registry?: string;
-  /** Whole image references, used as written. */
-  readonly images?: Images;
-  /** Secrets in `namespace` to pull images with. */
-  readonly imagePullSecrets?: readonly string[];
   /**
-   * For every image.
-   * @default 'IfNotPresent'
+   * Test the one object of this name.
+   * @default every object that `selector` matches
    */
-  readonly imagePullPolicy?: 'Always' | 'IfNotPresent' | 'Never';
-}
-
-export interface SystemUpgradeControllerProps extends InstallationProps, ControllerOptions {}
-
-export interface RollingRke2UpgradeProps extends InstallationProps {
-  /** The RKE2 release to run, such as `v1.34.10+rke2r1`. Give this or `channel`. */
-  readonly version?: string;
-  /** A release channel to follow: `stable`, `latest`, `testing`, a minor such as `v1.34`, or a URL. */
-  readonly channel?: string;
+  readonly name?: string;
   /**
-   * Narrows the whole rollout.
-   * @default every Linux node
+   * Test the objects with these labels.
+   * @default every object of the kind
    */
-  readonly nodeSelector?: LabelSelector;
-  /** Control-plane and etcd-only servers. */
-  readonly servers?: ServerOptions;
-  /** The agents that are in no pool, and the defaults for pools. */
-  readonly agents?: AgentOptions;
-  /** Groups of agents that go first, in this order. */
-  readonly pools?: readonly Pool[];
+  readonly selector?: LabelSelector;
+  /** A status condition that each must have. */
+  readonly condition?: StatusCondition;
+  /** A field's value that each must have. */
+  readonly field?: FieldValue;
+  /** Test only the objects whose field has one of these values. */
+  readonly where?: FieldValue;
   /**
-   * Holds each node until the cluster can afford its restart. `false` gives stock Plans with a fixed `delay`.
-   * @default true
-   */
-  readonly gate?: boolean | GateOptions;
-  /**
-   * The pause after each node, with `gate: false` only.
-   * @default '2m'
-   */
-  readonly delay?: DurationLike;
-  /**
-   * When nodes may be admitted: one window or several.
-   * @default at any time
-   */
-  readonly window?: MaintenanceWindow | readonly MaintenanceWindow[];
-  /** Dates with no admissions, as `2027-12-24` or `2027-12-20..2028-01-02`, in each window's time zone or else UTC. */
-  readonly blackoutDates?: readonly string[];
-  /**
-   * Admit no further node. Those under way finish.
+   * Go on if there is no such object.
    * @default false
    */
-  readonly paused?: boolean;
+  readonly allowNone?: boolean;
+}
+
+export interface SecretKeyReference {
+  /** A Secret in the controller's namespace. */
+  readonly secretName: string;
+  /** The key that holds the whole proxy URL, credentials included. */
+  readonly key: string;
+}
+
+export interface StatusCondition {
+  /** The condition's `type`, such as `Ready`. */
+  readonly type: string;
   /**
-   * Take one etcd snapshot before the first etcd member restarts. A cluster with another datastore goes on without one.
-   * @default true, unless `gate` is false
+   * The status that it must have.
+   * @default 'True'
    */
-  readonly etcdSnapshot?: boolean | EtcdSnapshotOptions;
-  /**
-   * `false` leaves out the controller and its namespace, for a cluster that has them.
-   * @default true
-   */
-  readonly controller?: boolean | ControllerOptions;
-  /**
-   * Emit the Plan CRD.
-   * @default true, unless `controller` is false
-   */
-  readonly crd?: boolean;
-  /** The Plans' names. SUC visits every node again for a new name. */
-  readonly planNames?: PlanNames;
-  /**
-   * The Jobs' service account. SUC visits every node again for a new name.
-   * @default 'system-upgrade'
-   */
-  readonly serviceAccountName?: string;
-  /**
-   * The Jobs' priority class, which gets them onto a full node.
-   * @default 'system-node-critical'
-   */
-  readonly priorityClassName?: string;
+  readonly status?: 'True' | 'False';
+}
+
+export interface FieldValue {
+  /** The field, with dots between its parts: `status.phase`. */
+  readonly path: string;
+  /** The values that pass. */
+  readonly values: readonly (string | number | boolean)[];
 }

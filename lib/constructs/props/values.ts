@@ -3,19 +3,10 @@ import { isIP } from 'node:net';
 import type { Duration } from 'cdk8s';
 import * as v from 'valibot';
 import { DURATION_PATTERN, parseDuration } from '../../rules/amounts';
-import { OPERATORS, valuesProblem } from '../../rules/selector';
 import { asRelease, RELEASE_PATTERN } from '../../rules/versions/version';
 import { canonicalTimeZone, parseTime, TIME_PATTERN } from '../../rules/schedule/window';
-import {
-  either,
-  isPlainObject,
-  list,
-  oneOf,
-  options,
-  text,
-  vetted,
-  wholeNumber,
-} from './combinators';
+import { either, isPlainObject, text, vetted, wholeNumber } from './combinators';
+import { typedAs } from './declare';
 
 const DNS_LABEL = '[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?';
 const LABEL_NAME = '[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?';
@@ -48,7 +39,7 @@ export const labelValue = text(
 
 const LABELS_FIX = 'give an object of labels';
 
-const labels = v.lazy((input) => {
+export const labels = v.lazy((input) => {
   if (Array.isArray(input)) return v.never(LABELS_FIX);
   // valibot drops these keys without a word, which would widen the selector.
   const dropped =
@@ -56,22 +47,6 @@ const labels = v.lazy((input) => {
   return dropped
     ? v.never(`put the key '${dropped}' in matchExpressions`)
     : v.record(labelKey, labelValue, LABELS_FIX);
-});
-
-export const selector = options({
-  matchLabels: v.optional(labels),
-  matchExpressions: v.optional(
-    list(
-      v.pipe(
-        options({
-          key: labelKey,
-          operator: oneOf(OPERATORS),
-          values: v.optional(list(labelValue)),
-        }),
-        vetted((requirement) => valuesProblem(requirement)),
-      ),
-    ),
-  ),
 });
 
 function versionFix({ input }: { input: unknown }): string {
@@ -123,18 +98,14 @@ export const channel = v.pipe(
 
 const PROXY_FIX = "use a URL such as 'http://proxy.corp:3128'";
 
-export const proxyAddress = either(
-  isPlainObject,
-  options({ secretName: objectName, key: text(/^[-\w.]+$/, "use a Secret's key, such as 'url'") }),
-  v.pipe(
-    v.string(PROXY_FIX),
-    vetted((url) =>
-      urlProblem(
-        url,
-        ['http', 'https', 'socks5'],
-        PROXY_FIX,
-        'put the whole URL in a Secret and give { secretName, key }',
-      ),
+export const proxyUrl = v.pipe(
+  v.string(PROXY_FIX),
+  vetted((url) =>
+    urlProblem(
+      url,
+      ['http', 'https', 'socks5'],
+      PROXY_FIX,
+      'put the whole URL in a Secret and give { secretName, key }',
     ),
   ),
 );
@@ -155,8 +126,7 @@ const DURATION_FIX = "give a duration in h, m or s, such as '90s', '1h30m' or '4
 const isDuration = (input: unknown): input is Duration =>
   isPlainObject(input) && typeof input.toMilliseconds === 'function';
 
-/** In milliseconds. */
-export const duration: v.GenericSchema<unknown, number> = v.lazy((input) =>
+const milliseconds: v.GenericSchema<unknown, number> = v.lazy((input) =>
   isDuration(input)
     ? v.pipe(
         v.unknown(),
@@ -167,6 +137,9 @@ export const duration: v.GenericSchema<unknown, number> = v.lazy((input) =>
         v.transform((value) => parseDuration(value) ?? 0),
       ),
 );
+
+/** In milliseconds. */
+export const duration = typedAs('DurationLike', milliseconds);
 
 export const wholeSeconds = v.pipe(
   duration,
@@ -184,7 +157,7 @@ const CONCURRENCY_FIX =
 
 export const concurrency = either(
   (input) => typeof input === 'string',
-  text(/^([1-9]\d?|100)%$/, CONCURRENCY_FIX),
+  typedAs('`${number}%`', text(/^([1-9]\d?|100)%$/, CONCURRENCY_FIX)),
   wholeNumber(CONCURRENCY_FIX),
 );
 
@@ -229,10 +202,14 @@ export const timeOfDay = v.pipe(
 
 const ZONE_FIX = "use an IANA time zone such as 'Europe/Paris'";
 
+/** Loading the time zones is slow, and UTC needs none. */
+const knownZone = (zone: string): string | undefined =>
+  zone === 'UTC' ? zone : canonicalTimeZone(zone);
+
 export const timeZone = v.pipe(
   text(/^[A-Za-z][-+\w/]*$/, ZONE_FIX),
-  vetted((zone) => (canonicalTimeZone(zone) ? undefined : ZONE_FIX)),
-  v.transform((zone) => canonicalTimeZone(zone) ?? zone),
+  vetted((zone) => (knownZone(zone) ? undefined : ZONE_FIX)),
+  v.transform((zone) => knownZone(zone) ?? zone),
 );
 
 const DATES_FIX =

@@ -120,9 +120,13 @@ test('every reason, stop and finding has its row', () => {
   );
 });
 
-test('the props reference and the JSON Schema are what `npm run generate` writes', () =>
+test('the prop types, the reference and the JSON Schema are what `npm run generate` writes', () =>
   inScratch((folder) => {
     node(['build/lib/tooling/generate.js', folder]);
-    for (const path of ['docs/props.md', 'lib/fleet/cluster.schema.json'])
+    for (const path of [
+      'lib/constructs/props/types.ts',
+      'docs/props.md',
+      'lib/fleet/cluster.schema.json',
+    ])
       expect(readPage(path)).toBe(readFileSync(join(folder, path), 'utf8'));
   }));
