@@ -125,6 +125,13 @@ describe('with gate: false', () => {
     expect(postCompleteDelay).toBe('1m30s');
   });
 
+  test.each([[true], [{ force: false, ignoreDaemonSets: true }]])(
+    "drain: %j leaves SUC's defaults out",
+    (drain) => {
+      expect(specOf('agent-plan', { gate: false, agents: { drain } }).drain).toStrictEqual({});
+    },
+  );
+
   test("SUC's window always has days, and ends a second early", () => {
     expect(
       specOf('server-plan', { gate: false, window: { start: '22:00', end: '04:00' } }).window,

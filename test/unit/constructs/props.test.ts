@@ -53,6 +53,24 @@ test.each(
       'agents.drain.timeout is 600: give a duration in h, m or s',
     ],
     [{ agents: { drain: true, cordon: false } }, 'agents.cordon is false: a drain always cordons'],
+    [{ servers: { drain: {}, cordon: false } }, 'servers.cordon is false: a drain always cordons'],
+    [
+      { agents: { cordon: false }, pools: [{ ...pool('a'), drain: true }] },
+      'pools[0].drain is true: a drain always cordons, but agents.cordon is false',
+    ],
+    [
+      { agents: { drain: true }, pools: [pool('a'), { ...pool('b'), cordon: false }] },
+      'pools[1].cordon is false: a drain always cordons',
+    ],
+    [
+      { agents: { drain: true, cordon: false }, pools: [pool('a')] },
+      'agents.cordon is false: a drain always cordons; set drain: false',
+    ],
+    [
+      { agents: { maxWaiting: 5 } },
+      'agents.maxWaiting is 5: this prop is gone and nothing takes its place; delete it',
+    ],
+    [{ pools: [{ ...pool('a'), maxWaiting: 5 }] }, 'pools[0].maxWaiting is 5: this prop is gone'],
     [
       { images: { upgrade: 'corp:5000/rke2-upgrade:v1' } },
       "images.upgrade is 'corp:5000/rke2-upgrade:v1': remove the tag",
