@@ -4,7 +4,7 @@ import { CannotRun } from './cannot-run';
 import { buildCheckReport, type CheckReport } from './checks/report';
 import { collect, COLLECTIONS, type CollectionName } from './cluster/collections';
 import { readManifests } from './cluster/manifests';
-import { takeSnapshot, withApplied } from './cluster/snapshot';
+import { takeSnapshot, withApplied, withAwaited } from './cluster/snapshot';
 import { openSource, savedSource, type Source } from './cluster/sources';
 import { EXIT, withCommonFlags, type CommonFlags } from './flags';
 import type { RawObject } from '../kube/shapes';
@@ -21,6 +21,7 @@ const READS: readonly CollectionName[] = [
   'daemonSets',
   'replicaSets',
   'disruptionBudgets',
+  'leases',
   'settings',
   'ledgers',
   'pauses',
@@ -58,7 +59,7 @@ export async function check(
   const noPlans = cluster.unread.get('plans');
   if (!manifests && noPlans)
     throw new CannotRun(`cannot read Plans (${noPlans}); name the files that hold them`);
-  const snapshot = manifests ? withApplied(cluster, manifests) : cluster;
+  const snapshot = await withAwaited(manifests ? withApplied(cluster, manifests) : cluster, source);
   return buildCheckReport(new Subject(snapshot, choosePlans(snapshot, namespace, given)), metrics);
 }
 

@@ -1,4 +1,6 @@
+import { describeRemedy, type Hold } from '../rules/hold';
 import type { Node, Plan } from '../rules/model';
+import { shellWord } from '../rules/wording';
 
 /** Every finding, and whether it fails the command. docs/cli.md has a row for each. */
 export const SEVERITIES = {
@@ -29,6 +31,7 @@ export const SEVERITIES = {
   'node-not-ready': 'error',
   'node-cordoned': 'warning',
   'hostname-mismatch': 'error',
+  'server-unhealthy': 'error',
   downgrade: 'error',
   'skipped-minor': 'error',
   'etcd-stop': 'error',
@@ -43,6 +46,11 @@ export const SEVERITIES = {
   'workload-blocks': 'error',
   'workload-goes-down': 'warning',
   'drain-cannot-finish': 'error',
+  'wait-for-holds': 'warning',
+  'wait-for-blocks': 'error',
+  'rollout-halted': 'error',
+  'second-rollout': 'error',
+  'gate-state': 'error',
   'no-controller': 'error',
   'second-controller': 'warning',
   'wrong-namespace': 'error',
@@ -52,8 +60,9 @@ export const SEVERITIES = {
   'cluster-admin-binding': 'warning',
   'channel-unresolved': 'error',
   'channel-failing': 'warning',
-  'verification-stuck': 'error',
   'controller-down': 'warning',
+  'gate-down': 'warning',
+  'gate-failing': 'warning',
   'unexpected-target': 'warning',
 } as const;
 
@@ -94,11 +103,21 @@ export function finding(
   };
 }
 
-export const isError = ({ severity }: Finding): boolean => severity === 'error';
+/** A reason of the gate's as a finding. A single command becomes the one to paste. */
+export function findingFor(
+  id: FindingId,
+  lead: string,
+  hold: Hold,
+  nodes?: readonly Node[],
+): Finding {
+  const [command, second] = hold.commands ?? [];
+  const cause = lead + hold.reason;
+  if (!command || second) return finding(id, cause, describeRemedy(hold), { nodes });
+  const fix = [hold.advice, `${command.purpose}:`].filter(Boolean).join(' ');
+  return finding(id, cause, fix, { nodes, paste: command.args.map(shellWord).join(' ') });
+}
 
-/** A word for a pasted command. Names from a cluster need no quoting, but text from a file can be anything. */
-export const shellWord = (word: string): string =>
-  /^[-\w./=:,@+]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+export const isError = ({ severity }: Finding): boolean => severity === 'error';
 
 export const labelCommand = (nodes: readonly Node[], change: string): string =>
   `kubectl label node ${nodes.map(({ name }) => shellWord(name)).join(' ')} ${shellWord(change)} --overwrite`;

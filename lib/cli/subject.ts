@@ -1,19 +1,16 @@
-import { parseLedger, rebuildLedger } from '../rules/state/ledger';
+import type { Hold } from '../rules/hold';
 import { qualified, type ClusterView, type Node, type Plan } from '../rules/model';
-import { GATE_CODE_VARIABLE, LEDGER_KEY, SETTINGS_KEY } from '../rules/names';
+import { LEDGER_KEY, SETTINGS_KEY } from '../rules/names';
 import { isServer } from '../rules/nodes/roles';
 import { survey, type Rollout } from '../rules/rollout/rollout';
-import { parseSettings } from '../rules/state/settings';
-import { covers } from '../rules/rollout/stages';
+import { isGated, isVerifier, nodesOf } from '../rules/rollout/stages';
+import { standstillHold } from '../rules/rollout/standstill';
+import { readLedger, rebuildLedger } from '../rules/state/ledger';
+import { readSettings } from '../rules/state/settings';
 import type { CollectionName } from './cluster/collections';
 import type { VettedPlan } from './cluster/plan-shape';
 import type { Snapshot } from './cluster/snapshot';
 import { SnapshotView } from './cluster/snapshot-view';
-
-export const isGated = ({ spec }: Plan): boolean =>
-  spec.prepare?.command?.some((word) => word.includes(GATE_CODE_VARIABLE)) ?? false;
-const isVerifier = (plan: Plan): boolean =>
-  isGated(plan) && plan.spec.upgrade?.image === plan.spec.prepare?.image;
 
 function upgradesRke2(plan: VettedPlan): boolean {
   const { upgrade, version, channel } = plan.spec;
@@ -35,6 +32,8 @@ export class Subject {
   readonly otherPlans: readonly Plan[];
   /** By name, with servers first. */
   readonly nodes: readonly Node[];
+  /** By namespace, why its gate does nothing at all. */
+  readonly standstills = new Map<string, Hold>();
   private readonly covered: ReadonlyMap<Plan, ReadonlySet<Node>>;
   private readonly rollouts = new Map<string, Rollout>();
 
@@ -47,41 +46,46 @@ export class Subject {
     this.nodes = snapshot.nodes.toSorted(
       (a, b) => Number(isServer(b)) - Number(isServer(a)) || byName.compare(a.name, b.name),
     );
-    this.covered = new Map(
-      chosen.map((plan) => [plan, new Set(this.nodes.filter((node) => covers(plan, node)))]),
-    );
-    for (const { namespace, data } of snapshot.settings) this.survey(namespace, data[SETTINGS_KEY]);
+    this.covered = new Map(chosen.map((plan) => [plan, new Set(nodesOf(plan, this.nodes))]));
+    for (const namespace of new Set(chosen.map((plan) => plan.namespace)))
+      this.survey(namespace, chosen);
 
+    const verifies = (plan: Plan): boolean =>
+      isVerifier(plan) || plan.name === this.rollouts.get(plan.namespace)?.settings.verifyPlan;
     const position = (plan: Plan): number =>
       this.rolloutOf(plan)?.stages.findIndex((stage) => stage.plan === plan.name) ??
       (this.nodesOf(plan).some(isServer) ? 0 : 1);
     this.plans = chosen
-      .filter((plan) => upgradesRke2(plan) && !isVerifier(plan))
+      .filter((plan) => upgradesRke2(plan) && !verifies(plan))
       .sort((a, b) => position(a) - position(b));
-    this.verifiers = chosen.filter(isVerifier);
-    this.otherPlans = chosen.filter((plan) => !upgradesRke2(plan));
+    this.verifiers = chosen.filter(verifies);
+    this.otherPlans = chosen.filter((plan) => !upgradesRke2(plan) && !verifies(plan));
   }
 
-  private survey(namespace: string, settingsText: string | undefined): void {
+  private survey(namespace: string, chosen: readonly Plan[]): void {
     const { snapshot, view } = this;
-    const settings = parseSettings(settingsText);
-    if (!settings) return;
     const here = <T extends { namespace: string }>(objects: readonly T[]): T[] =>
       objects.filter((object) => object.namespace === namespace);
-    const stored = parseLedger(here(snapshot.ledgers)[0]?.data[LEDGER_KEY]);
-    const ledger = typeof stored === 'object' ? stored : rebuildLedger(snapshot.nodes);
-    this.rollouts.set(
+    const settings = readSettings(here(snapshot.settings)[0]?.data[SETTINGS_KEY]);
+    const ledger = readLedger(here(snapshot.ledgers)[0]?.data[LEDGER_KEY]);
+    const standstill = standstillHold(namespace, snapshot.plans, settings, ledger);
+    // A file may hold the Plans alone, and a login may not be allowed to read the settings.
+    const isKnown = standstill?.id !== 'settings' || here(snapshot.settings).length > 0;
+    if (standstill && isKnown && here(chosen).some(isGated))
+      this.standstills.set(namespace, standstill);
+    if (settings.kind !== 'read') return;
+
+    const observed = {
+      now: snapshot.now,
       namespace,
-      survey({
-        now: snapshot.now,
-        namespace,
-        view,
-        settings,
-        ledger,
-        plans: here(snapshot.plans),
-        pausedByHand: here(snapshot.pauses).length > 0,
-      }),
-    );
+      view,
+      settings: settings.value,
+      plans: here(chosen),
+      jobs: here(snapshot.jobs),
+      pausedByHand: here(snapshot.pauses).length > 0,
+    };
+    const claims = ledger.kind === 'read' ? ledger.value : rebuildLedger(snapshot.nodes);
+    this.rollouts.set(namespace, survey(observed, claims));
   }
 
   has(...collections: readonly CollectionName[]): boolean {
@@ -96,12 +100,13 @@ export class Subject {
     return this.plans.filter((plan) => this.covered.get(plan)?.has(node));
   }
 
-  /** What the gates see, if there are any. */
+  /** What the gate sees, if there is one. */
   get rollout(): Rollout | undefined {
-    return this.plans.map((plan) => this.rolloutOf(plan)).find(Boolean);
+    const working = this.plans.filter(({ namespace }) => !this.standstills.has(namespace));
+    return working.map((plan) => this.rolloutOf(plan)).find(Boolean);
   }
 
-  /** What this Plan's gates see, if it has gates and their settings could be read. */
+  /** What this Plan's gate sees, if it has one and its settings could be read. */
   rolloutOf(plan: Plan): Rollout | undefined {
     return isGated(plan) ? this.rollouts.get(plan.namespace) : undefined;
   }
@@ -117,6 +122,7 @@ export function choosePlans(
   if (!inFiles) return plans;
   const given = plans.filter((plan) => inFiles.includes(qualified(plan)));
   const pruned = (plan: Plan): boolean =>
-    isGated(plan) && given.some((one) => isVerifier(one) && one.namespace === plan.namespace);
+    (isGated(plan) || isVerifier(plan)) &&
+    given.some((one) => isVerifier(one) && one.namespace === plan.namespace);
   return given.length === 0 ? [] : plans.filter((plan) => given.includes(plan) || !pruned(plan));
 }

@@ -1,12 +1,13 @@
 import type { ApiObject } from 'cdk8s';
 import * as k8s from 'cdk8s-plus-27/lib/imports/k8s';
 import { Construct } from 'constructs';
-import { CONTROL_PLANE_LABEL, OS_LABEL, SUC_LABEL } from '../rules/names';
+import { APP_NAME_LABEL, SUC_LABEL } from '../rules/names';
 import { UNPRIVILEGED } from '../rules/security';
 import { controllerEnv } from './controller-env';
 import { controllerTrust, type Trust } from './controller-trust';
 import { Emitter, KEEP_ON_UNINSTALL } from './emit';
 import { imageOf, pullSecretsOf } from './images';
+import { onServers } from './on-servers';
 import definition from './plan-crd.json';
 import { parseControllerProps } from './props/parse';
 import type { ControllerConfig } from './props/schema';
@@ -17,6 +18,7 @@ import { emitAccess, READ, rule, type Access, type Grant } from './rbac';
 const NAME = 'system-upgrade-controller';
 const ACCOUNT = 'rke2-upgrade-controller';
 const SELECTOR = { [SUC_LABEL.controller]: NAME };
+const LEAVE_DEAD_NODE_SECONDS = 300;
 
 const grant = (namespace: string): Grant => ({
   name: ACCOUNT,
@@ -48,29 +50,11 @@ const grant = (namespace: string): Grant => ({
 });
 
 function podSpec(config: ControllerConfig, trust: Trust): k8s.PodSpec {
-  const onServers = [
-    { key: CONTROL_PLANE_LABEL, operator: 'Exists' },
-    { key: OS_LABEL, operator: 'In', values: ['linux'] },
-  ];
-  // The first match counts, so these still move it off a dead node; the last lets it onto a tainted or cordoned one.
-  const leaveDeadNodes = ['not-ready', 'unreachable'].map((state) => ({
-    key: `node.kubernetes.io/${state}`,
-    operator: 'Exists',
-    effect: 'NoExecute',
-    tolerationSeconds: 300,
-  }));
   return {
     serviceAccountName: ACCOUNT,
     priorityClassName: 'system-cluster-critical',
     imagePullSecrets: pullSecretsOf(config),
-    affinity: {
-      nodeAffinity: {
-        requiredDuringSchedulingIgnoredDuringExecution: {
-          nodeSelectorTerms: [{ matchExpressions: onServers }],
-        },
-      },
-    },
-    tolerations: [...leaveDeadNodes, { operator: 'Exists' }],
+    ...onServers(NAME, LEAVE_DEAD_NODE_SECONDS),
     containers: [
       {
         name: NAME,
@@ -131,7 +115,7 @@ export class SystemUpgradeController extends Construct {
             metadata: {
               labels: {
                 ...SELECTOR,
-                'app.kubernetes.io/name': NAME,
+                [APP_NAME_LABEL]: NAME,
                 'app.kubernetes.io/component': 'controller',
               },
               annotations: trust.podAnnotations,

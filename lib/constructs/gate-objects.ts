@@ -1,27 +1,43 @@
+import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import * as k8s from 'cdk8s-plus-27/lib/imports/k8s';
-import type { PlanSpecPrepare } from '../../imports/upgrade.cattle.io';
-import { GATE_CODE_VARIABLE, SETTINGS_CONFIG_MAP, SETTINGS_KEY } from '../rules/names';
+import {
+  APP_NAME_LABEL,
+  GATE_NAME,
+  NO_PREEMPTION_CLASS,
+  SETTINGS_CONFIG_MAP,
+  SETTINGS_KEY,
+} from '../rules/names';
+import { DAY_SECONDS, DAYS } from '../rules/schedule/window';
 import { UNPRIVILEGED } from '../rules/security';
 import { SETTINGS_FORMAT, type Settings } from '../rules/state/settings';
-import { DAY_SECONDS, DAYS } from '../rules/schedule/window';
-import { imageOf } from './images';
+import { imageOf, pullSecretsOf } from './images';
+import { onServers } from './on-servers';
 import type { GateConfig, RolloutConfig } from './props/schema';
 import type { PlannedStage } from './stage-list';
 
-const CODE_CONFIG_MAP = 'rke2-upgrade-gate';
-const CODE_KEY = 'gate.js';
+const CODE_FOLDER = '/run/gate';
+const CODE_FILE = 'main.js';
 const ALL_DAY_UTC = { days: DAYS, start: 0, end: DAY_SECONDS, timeZone: 'UTC' };
+/** The highest that a class of one's own may have. */
+const HIGHEST_PRIORITY = 1_000_000_000;
+/** A server's restart seldom makes it NotReady, and a second gate would do no harm. */
+const LEAVE_DEAD_NODE_SECONDS = 30;
 
-let code: string | undefined;
+let code: { readonly text: string; readonly hash: string } | undefined;
+
+function gateCode(): NonNullable<typeof code> {
+  if (code) return code;
+  const text = readFileSync(require.resolve('cdk8s-rke2-upgrade/gate'), 'utf8');
+  return (code = { text, hash: createHash('sha256').update(text).digest('hex') });
+}
 
 export function gateCodeManifest({ namespace }: RolloutConfig): unknown {
-  code ??= readFileSync(require.resolve('cdk8s-rke2-upgrade/gate'), 'utf8');
   // Flux would read JavaScript's template literals as variables.
   const annotations = { 'kustomize.toolkit.fluxcd.io/substitute': 'disabled' };
   return k8s.KubeConfigMap.manifest({
-    metadata: { name: CODE_CONFIG_MAP, namespace, annotations },
-    data: { [CODE_KEY]: code },
+    metadata: { name: GATE_NAME, namespace, annotations },
+    data: { [CODE_FILE]: gateCode().text },
   });
 }
 
@@ -32,8 +48,16 @@ export function gateSettingsManifest(
 ): unknown {
   const settings: Settings = {
     format: SETTINGS_FORMAT,
+    version: config.version,
+    channel: config.channel,
     paused: config.paused,
-    stages: stages.map(({ plan, concurrency, soak }) => ({ plan, concurrency, soakMs: soak })),
+    stages: stages.map(({ plan, concurrency, cordon, drain, soak }) => ({
+      plan,
+      concurrency,
+      cordon,
+      drain: drain || undefined,
+      soakMs: soak,
+    })),
     verifyPlan: config.planNames.verify,
     settleMs: gate.settle,
     timeoutMs: gate.timeout,
@@ -53,22 +77,55 @@ export function gateSettingsManifest(
   });
 }
 
-/** The code comes through `valueFrom`, which is never `$`-expanded, and stays off the command line, which the upgrade script searches. */
-export function gateContainer(config: RolloutConfig): PlanSpecPrepare {
+export function priorityClassManifest(): unknown {
+  return k8s.KubePriorityClass.manifest({
+    metadata: { name: NO_PREEMPTION_CLASS },
+    value: HIGHEST_PRIORITY,
+    preemptionPolicy: 'Never',
+    description: 'For the pods of an RKE2 rollout that only check or wait.',
+  });
+}
+
+function gateContainer(config: RolloutConfig): k8s.Container {
+  const amounts = (cpu: string, memory: string) => ({
+    cpu: k8s.Quantity.fromString(cpu),
+    memory: k8s.Quantity.fromString(memory),
+  });
   return {
+    name: 'gate',
     image: imageOf('gate', config),
-    command: [
-      'node',
-      '--max-semi-space-size=2',
-      '--eval',
-      `eval(process.env.${GATE_CODE_VARIABLE})`,
-    ],
-    envs: [
-      {
-        name: GATE_CODE_VARIABLE,
-        valueFrom: { configMapKeyRef: { name: CODE_CONFIG_MAP, key: CODE_KEY } },
-      },
-    ],
+    imagePullPolicy: config.imagePullPolicy,
+    // Without the flag, V8 would keep as much again in reserve as a large cluster takes.
+    command: ['node', '--max-semi-space-size=2', `${CODE_FOLDER}/${CODE_FILE}`],
+    resources: { requests: amounts('20m', '128Mi'), limits: amounts('1', '512Mi') },
     securityContext: UNPRIVILEGED,
+    volumeMounts: [{ name: 'code', mountPath: CODE_FOLDER, readOnly: true }],
   };
+}
+
+export function gateDeploymentManifest(config: RolloutConfig): unknown {
+  const labels = { [APP_NAME_LABEL]: GATE_NAME };
+  // Recreate would wait for ever for a pod on a dead node, and a surge for a second server.
+  const rollingUpdate = {
+    maxSurge: k8s.IntOrString.fromNumber(0),
+    maxUnavailable: k8s.IntOrString.fromNumber(1),
+  };
+  return k8s.KubeDeployment.manifest({
+    metadata: { name: GATE_NAME, namespace: config.namespace, labels },
+    spec: {
+      selector: { matchLabels: labels },
+      strategy: { type: 'RollingUpdate', rollingUpdate },
+      template: {
+        metadata: { labels, annotations: { 'rke2-upgrade/code': gateCode().hash } },
+        spec: {
+          ...onServers(GATE_NAME, LEAVE_DEAD_NODE_SECONDS),
+          serviceAccountName: GATE_NAME,
+          priorityClassName: NO_PREEMPTION_CLASS,
+          imagePullSecrets: pullSecretsOf(config),
+          containers: [gateContainer(config)],
+          volumes: [{ name: 'code', configMap: { name: GATE_NAME } }],
+        },
+      },
+    },
+  });
 }

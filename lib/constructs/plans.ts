@@ -7,20 +7,17 @@ import {
 } from '../../imports/upgrade.cattle.io';
 import { formatDuration } from '../rules/amounts';
 import type { Requirement } from '../rules/model';
-import { planLabel } from '../rules/names';
-import { UNPRIVILEGED } from '../rules/security';
-import { stageRequirements } from '../rules/rollout/stages';
+import { CONTROL_PLANE_LABEL, NO_PREEMPTION_CLASS, VERIFIER_VARIABLE } from '../rules/names';
+import { admissionRequirements } from '../rules/rollout/stages';
 import { formatTime, type Window } from '../rules/schedule/window';
-import { gateContainer } from './gate-objects';
+import { UNPRIVILEGED } from '../rules/security';
 import { imageOf, pullSecretsOf } from './images';
 import type { RolloutConfig } from './props/schema';
 import type { PlannedStage } from './stage-list';
-import { snapshotThenUpgrade, stockPrepare } from './upgrade-commands';
+import { gatedUpgrade, stockPrepare } from './upgrade-commands';
 
-/** How many gates of an agent stage may wait at once. */
-const WAITING_AGENTS = 50;
-/** Several verifiers, so that one is still watching while another's server restarts. */
-const VERIFIERS = 3;
+/** As many nodes as Kubernetes supports: it is the gate that limits them. */
+const ANY_NUMBER = 5000;
 
 const ARGO_CD_ANNOTATIONS = {
   'argocd.argoproj.io/sync-wave': '1',
@@ -80,23 +77,21 @@ function planManifest(
       priorityClassName: config.priorityClassName,
       imagePullSecrets: pullSecretsOf(config),
       tolerations: [{ operator: 'Exists' }],
-      // A deadline would count the time spent waiting for a turn.
+      // A deadline would count the time spent waiting.
       jobActiveDeadlineSecs: 0,
       ...spec,
     },
   });
 }
 
+/** It has no cordon or drain, so SUC never lifts a cordon. */
 function gatedSpec(config: RolloutConfig, { role }: PlannedStage): PlanSpec {
   const { etcdSnapshot } = config;
-  const snapshots = etcdSnapshot !== false && role !== 'agent';
+  const isAgent = role === 'agent';
+  const retention = etcdSnapshot && !isAgent ? etcdSnapshot.retention : undefined;
   return {
-    concurrency: role === 'agent' ? WAITING_AGENTS : 1,
-    prepare: gateContainer(config),
-    upgrade: {
-      image: imageOf('upgrade', config),
-      command: snapshots ? snapshotThenUpgrade(etcdSnapshot.retention) : undefined,
-    },
+    concurrency: isAgent ? ANY_NUMBER : 1,
+    upgrade: { image: imageOf('upgrade', config), command: gatedUpgrade(retention) },
   };
 }
 
@@ -115,6 +110,8 @@ function stockSpec(
         ? { image, command: stockPrepare(earlier.map(({ plan }) => plan)) }
         : undefined,
     upgrade: { image },
+    cordon: stage.cordon || undefined,
+    drain: drainSpec(stage),
   };
 }
 
@@ -123,27 +120,24 @@ export function stagePlanManifest(
   stage: PlannedStage,
   earlier: readonly PlannedStage[],
 ): unknown {
-  const spec = config.gate ? gatedSpec(config, stage) : stockSpec(config, stage, earlier);
-  const drain = drainSpec(stage);
-  return planManifest(config, stage.plan, stage.requirements, {
-    ...spec,
-    cordon: unlessSucDefault(stage.cordon, false),
-    drain,
-  });
+  const { plan, requirements } = stage;
+  if (!config.gate)
+    return planManifest(config, plan, requirements, stockSpec(config, stage, earlier));
+  const admitted = [...requirements, ...admissionRequirements(config.namespace)];
+  return planManifest(config, plan, admitted, gatedSpec(config, stage));
 }
 
-/** It changes nothing, so `nodeSelector` does not narrow it; a server that has left the rollout may be dead, so it avoids those. */
+/** It needs no admission, so a new version makes it incomplete at once, even if the gate is down. */
 export function verifyPlanManifest(config: RolloutConfig): unknown {
-  const requirements = [
-    ...stageRequirements('server'),
-    { key: planLabel(config.planNames.server), operator: 'NotIn', values: ['disabled'] },
-  ];
-  return planManifest(config, config.planNames.verify, requirements, {
-    concurrency: VERIFIERS,
-    prepare: gateContainer(config),
+  const servers = [{ key: CONTROL_PLANE_LABEL, operator: 'Exists' }];
+  return planManifest(config, config.planNames.verify, servers, {
+    concurrency: 1,
+    priorityClassName: NO_PREEMPTION_CLASS,
     upgrade: {
       image: imageOf('gate', config),
-      command: ['node', '--version'],
+      // It never ends: the gate removes it once every node has settled.
+      command: ['node', '--eval', 'setInterval(() => {}, 1e9)'],
+      envs: [{ name: VERIFIER_VARIABLE, value: 'true' }],
       securityContext: UNPRIVILEGED,
     },
   });

@@ -23,6 +23,13 @@ export interface Grant {
   readonly accountAnnotations?: Record<string, string>;
   readonly inCluster: k8s.PolicyRule[];
   readonly inNamespace: k8s.PolicyRule[];
+  readonly elsewhere?: readonly NamespacedRules[];
+}
+
+interface NamespacedRules {
+  readonly name: string;
+  readonly namespace: string;
+  readonly rules: k8s.PolicyRule[];
 }
 
 /** A service account and what it may do. */
@@ -34,43 +41,52 @@ export interface Access {
   readonly roleBinding: ApiObject;
 }
 
-export function emitAccess(
+const apiGroup = 'rbac.authorization.k8s.io';
+
+function emitRole(
   emitter: Emitter,
-  { name, namespace, serviceAccountName, accountAnnotations, inCluster, inNamespace }: Grant,
-): Access {
+  idSuffix: string,
+  { name, namespace, rules }: NamespacedRules,
+  subjects: k8s.Subject[],
+): Pick<Access, 'role' | 'roleBinding'> {
+  const metadata = { name, namespace };
+  const roleRef = { apiGroup, kind: 'Role', name };
+  return {
+    role: emitter.add(`Role${idSuffix}`, k8s.KubeRole.manifest({ metadata, rules })),
+    roleBinding: emitter.add(
+      `RoleBinding${idSuffix}`,
+      k8s.KubeRoleBinding.manifest({ metadata, roleRef, subjects }),
+    ),
+  };
+}
+
+/** `idSuffix` tells a scope's second account from its first. */
+export function emitAccess(emitter: Emitter, grant: Grant, idSuffix = ''): Access {
+  const { name, namespace, serviceAccountName, accountAnnotations, elsewhere = [] } = grant;
   const clusterName = namespace === DEFAULT_NAMESPACE ? name : `${name}-${namespace}`;
   const subjects = [{ kind: 'ServiceAccount', name: serviceAccountName, namespace }];
-  const apiGroup = 'rbac.authorization.k8s.io';
-  return {
+  const access = {
     serviceAccount: emitter.add(
-      'ServiceAccount',
+      `ServiceAccount${idSuffix}`,
       k8s.KubeServiceAccount.manifest({
         metadata: { name: serviceAccountName, namespace, annotations: accountAnnotations },
       }),
     ),
     clusterRole: emitter.add(
-      'ClusterRole',
-      k8s.KubeClusterRole.manifest({ metadata: { name: clusterName }, rules: inCluster }),
+      `ClusterRole${idSuffix}`,
+      k8s.KubeClusterRole.manifest({ metadata: { name: clusterName }, rules: grant.inCluster }),
     ),
     clusterRoleBinding: emitter.add(
-      'ClusterRoleBinding',
+      `ClusterRoleBinding${idSuffix}`,
       k8s.KubeClusterRoleBinding.manifest({
         metadata: { name: clusterName },
         roleRef: { apiGroup, kind: 'ClusterRole', name: clusterName },
         subjects,
       }),
     ),
-    role: emitter.add(
-      'Role',
-      k8s.KubeRole.manifest({ metadata: { name, namespace }, rules: inNamespace }),
-    ),
-    roleBinding: emitter.add(
-      'RoleBinding',
-      k8s.KubeRoleBinding.manifest({
-        metadata: { name, namespace },
-        roleRef: { apiGroup, kind: 'Role', name },
-        subjects,
-      }),
-    ),
+    ...emitRole(emitter, idSuffix, { name, namespace, rules: grant.inNamespace }, subjects),
   };
+  for (const rules of elsewhere)
+    emitRole(emitter, `${idSuffix}-${rules.namespace}`, rules, subjects);
+  return access;
 }

@@ -1,9 +1,15 @@
-import type { ApiObject } from 'cdk8s';
+import { Chart, type ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { asTag } from '../rules/versions/version';
 import { SystemUpgradeController } from './controller';
 import { Emitter } from './emit';
-import { gateCodeManifest, gateSettingsManifest } from './gate-objects';
+import { gateGrant } from './gate-access';
+import {
+  gateCodeManifest,
+  gateDeploymentManifest,
+  gateSettingsManifest,
+  priorityClassManifest,
+} from './gate-objects';
 import { imageOf } from './images';
 import { jobGrant } from './job-access';
 import { PlanCrd } from './plan-crd';
@@ -47,8 +53,13 @@ export class RollingRke2Upgrade extends Construct {
   readonly controller?: SystemUpgradeController;
   /** The Jobs' service account and RBAC. */
   readonly jobAccess: Access;
+  /** The gate's service account and RBAC. */
+  readonly gateAccess?: Access;
   readonly gateCode?: ApiObject;
   readonly gateSettings?: ApiObject;
+  readonly gateDeployment?: ApiObject;
+  /** Of the pods that only check or wait. */
+  readonly priorityClass?: ApiObject;
   /** By name, in the order in which they run. */
   readonly plans: Readonly<Record<string, ApiObject>>;
   /** Every image to mirror. With a channel, the upgrade image has no tag: each release is one. */
@@ -57,6 +68,7 @@ export class RollingRke2Upgrade extends Construct {
   constructor(scope: Construct, id: string, props: RollingRke2UpgradeProps) {
     super(scope, id);
     const config = parseRolloutProps(this.node.path, props);
+    this.refuseSecondRollout();
     const { gate, version } = config;
     const stages = stagesOf(config);
 
@@ -72,8 +84,11 @@ export class RollingRke2Upgrade extends Construct {
     const emitter = new Emitter(this, this.controller?.deployment ?? this.crd?.definition);
     this.jobAccess = emitAccess(emitter, jobGrant(config, stages));
     if (gate) {
+      this.gateAccess = emitAccess(emitter, gateGrant(config.namespace, gate, stages), 'OfGate');
+      this.priorityClass = emitter.add('PriorityClass', priorityClassManifest());
       this.gateCode = emitter.add('GateCode', gateCodeManifest(config));
       this.gateSettings = emitter.add('GateSettings', gateSettingsManifest(config, gate, stages));
+      this.gateDeployment = emitter.add('Gate', gateDeploymentManifest(config));
     }
     const manifests = stages.map((stage, index): [string, unknown] => [
       stage.plan,
@@ -90,5 +105,21 @@ export class RollingRke2Upgrade extends Construct {
       upgradeImage,
       ...(gate ? [imageOf('gate', config)] : []),
     ];
+  }
+
+  private refuseSecondRollout(): void {
+    const chart = Chart.of(this);
+    const first = chart.node
+      .findAll()
+      .find(
+        (other) =>
+          other !== this && other instanceof RollingRke2Upgrade && Chart.of(other) === chart,
+      );
+    if (!first) return;
+    throw new Error(
+      `${this.node.path} is a second RollingRke2Upgrade in its chart, after ${first.node.path}. ` +
+        'Two in one cluster would spend the same budgets. Use pools to treat some nodes differently, ' +
+        'or give each cluster a chart of its own.',
+    );
   }
 }

@@ -1,5 +1,5 @@
 /** Commands for the rke2-upgrade image. They use neither `${` nor `$$`, which Flux and Kubernetes would rewrite. */
-import { SNAPSHOT_ANNOTATION } from '../rules/names';
+import { ADMITTED_LABEL, SNAPSHOT_ANNOTATION } from '../rules/names';
 
 const ENTRYPOINT = '/bin/upgrade.sh';
 const NEW_BINARY = '/opt/rke2';
@@ -12,15 +12,31 @@ export function stockPrepare(earlierPlans: readonly string[]): string[] {
 }
 
 /**
+ * SUC makes a Job for any labelled node as soon as its Plan's version changes, so a Job has to confirm its admission.
+ * The upgrade runs in a new shell, because it searches all command lines for RKE2's.
+ */
+const STEPS = `
+refuse() { echo "$1" | tee /dev/termination-log >&2; exit 1; }
+read_node() { kubectl get node "$SYSTEM_UPGRADE_NODE_NAME" -o "jsonpath={.metadata.$1}"; }
+confirm_admission() {
+  admitted=$(read_node labels.${ADMITTED_LABEL}) || refuse "The Node could not be read, so RKE2 was not restarted."
+  [ "$admitted" = "$SYSTEM_UPGRADE_PLAN_LATEST_VERSION" ] ||
+    refuse "The gate has not admitted this node to $SYSTEM_UPGRADE_PLAN_LATEST_VERSION."
+}
+upgrade() {
+  confirm_admission
+  exec sh -c '${ENTRYPOINT} upgrade 2> /dev/termination-log || { cat /dev/termination-log >&2; exit 1; }'
+}
+`;
+
+/**
  * The gate annotates the node that is to take the snapshot with `<version being left>@<time of admission>`.
  * The same line in a file on the host tells a retry that the snapshot exists.
  */
-export function snapshotThenUpgrade(retention: number): string[] {
-  const script = `
-order=$(kubectl get node "$SYSTEM_UPGRADE_NODE_NAME" -o 'jsonpath={.metadata.annotations.${SNAPSHOT_ANNOTATION}}')
-[ -n "$order" ] || exec ${ENTRYPOINT} upgrade
+const snapshot = (retention: number): string => `
+order=$(read_node annotations.${SNAPSHOT_ANNOTATION})
+[ -n "$order" ] || upgrade
 
-refuse() { echo "$1" | tee /dev/termination-log >&2; exit 1; }
 for folder in /usr/bin /opt/rke2/bin /usr/local/bin; do
   if [ -x "/host$folder/rke2" ]; then rke2="$folder/rke2"; fi
 done
@@ -31,14 +47,15 @@ taken=/host${SNAPSHOT_RECORD}
 
 if grep -qsxF "$order" "$taken"; then
   # The snapshot holds this Job, so a restore brings it back.
-  admitted=$(( $(echo "$order" | cut -d@ -f2) / 1000 ))
-  if [ "$(stat -Lc %Z "/host$rke2")" -gt "$admitted" ] && ! cmp -s ${NEW_BINARY} "/host$rke2"; then
+  admitted_at=$(( $(echo "$order" | cut -d@ -f2) / 1000 ))
+  if [ "$(stat -Lc %Z "/host$rke2")" -gt "$admitted_at" ] && ! cmp -s ${NEW_BINARY} "/host$rke2"; then
     refuse "$rke2 was replaced after the snapshot, as in a rollback. To upgrade all the same, remove ${SNAPSHOT_RECORD} on the host."
   fi
-  exec ${ENTRYPOINT} upgrade
+  upgrade
 fi
 
 # What could fail after the save is tried before it, or each retry would leave a snapshot.
+confirm_admission
 mkdir -p "$(dirname "$taken")"
 touch "$taken"
 # A save exits 0 even if it wrote nothing, so the proof is a file with this pod's own name for it.
@@ -51,7 +68,10 @@ echo "$order" >> "$taken"
 snapshots prune --name ${SNAPSHOT_PREFIX} --etcd-snapshot-retention ${retention} ||
   snapshots prune --name ${SNAPSHOT_PREFIX} --snapshot-retention ${retention} ||
   echo "Old snapshots were not pruned." >&2
-exec ${ENTRYPOINT} upgrade
 `;
+
+/** With a retention, it first takes the etcd snapshot if the gate has chosen this node for it. */
+export function gatedUpgrade(retention?: number): string[] {
+  const script = `${STEPS}${retention === undefined ? '' : snapshot(retention)}upgrade\n`;
   return ['sh', '-ec', script.trimStart()];
 }

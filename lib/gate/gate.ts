@@ -1,83 +1,184 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf, type Api } from '../kube/api';
+/** The loop around `reconcile`: observe, ask the rules, store, act, report. */
+import { ApiError, messageOf, type Api } from '../kube/api';
+import type { Informer } from '../kube/informer';
 import { LiveView } from '../kube/live-view';
-import { assignment } from '../rules/rollout/decide';
-import { planNamed } from '../rules/rollout/rollout';
-import type { Context, Outcome } from './context';
-import { Guard } from './guard';
-import { LedgerStore } from './ledger-store';
-import { removeMirror } from './node-marks';
-import { apiHold, Observer } from './observer';
-import { Referee } from './referee';
+import { jobs } from '../kube/resources';
+import type { RawObject } from '../kube/shapes';
+import type { Hold } from '../rules/hold';
+import { qualified, type Job } from '../rules/model';
+import { SUC_LABEL } from '../rules/names';
+import type { Action } from '../rules/rollout/actions';
+import { reportStandstill } from '../rules/rollout/plan-status';
+import { reconcile, type Outcome } from '../rules/rollout/reconcile';
+import { standstillHold } from '../rules/rollout/standstill';
+import type { Ledger } from '../rules/state/ledger';
+import type { Settings } from '../rules/state/settings';
+import type { TimerState } from '../rules/state/timers';
+import { Actor } from './actor';
+import { Instructions, type Given } from './instructions';
+import { LedgerStore, type StoredLedger } from './ledger-store';
+import { Pacer } from './pacer';
 import { Reporter } from './reporter';
-import type { PodTask } from './task';
-import { verify } from './verification';
-import { Wakeup } from './wakeup';
 
-/** Windows open and Leases go stale with no event to say so. */
-const TICK_MS = 1000;
-const RETRY_MS = 500;
+/** Away from its watches for longer, the gate may have missed a break in what it is timing. */
+const LONGEST_BLINK_MS = 10_000;
+/** Longer than between two tries of one action. */
+const FAILURE_SHOWN_MS = 8000;
+/** After an error, the next look is paced as if this one had taken so long. */
+const ERROR_COST_MS = 250;
 
-/** Observes, closes the claims that have settled, and has its own part played, until the Job may go on or need not. */
+export function holdFor(error: unknown): Hold {
+  if (error instanceof ApiError) {
+    const reason = `the API server did not answer as needed (${error.message}).`;
+    return { id: 'api', reason, advice: 'Trying again.' };
+  }
+  return {
+    id: 'gate-fault',
+    reason: `the gate has a fault of its own (${messageOf(error)}).`,
+    advice: "Please report it, with the gate's log.",
+    needsPerson: true,
+  };
+}
+
+interface Look {
+  readonly given: Given;
+  readonly stored: StoredLedger;
+  readonly standstill?: Hold;
+  /** Absent at a standstill, and if the ledger is lost. */
+  readonly decided?: {
+    readonly settings: Settings;
+    readonly before: Ledger;
+    readonly outcome: Outcome;
+  };
+}
+
 export class Gate {
-  private readonly wakeup = new Wakeup();
-  private readonly context: Context;
-  private readonly referee: Referee;
-  private readonly guard: Guard;
+  private readonly pacer = new Pacer();
+  private readonly view: LiveView;
+  private readonly instructions: Instructions;
+  private readonly ledgers: LedgerStore;
+  private readonly jobs: Informer<Job>;
+  private readonly actor: Actor;
+  private readonly reporter: Reporter;
+  private timers: TimerState = new Map();
+  private failure?: { readonly hold: Hold; readonly at: number };
+  private lastFault?: string;
 
-  constructor(api: Api, task: PodTask) {
-    const view = new LiveView(api, this.wakeup.signal);
-    const ledgers = new LedgerStore(api, view, task.namespace);
-    this.context = {
-      api,
-      task,
-      view,
-      ledgers,
-      observer: new Observer(api, view, ledgers, task),
-      reporter: new Reporter(api, task),
-    };
-    this.referee = new Referee(view, task);
-    this.guard = new Guard(this.context);
+  constructor(
+    private readonly api: Api,
+    private readonly namespace: string,
+  ) {
+    this.view = new LiveView(api, this.pacer.signal);
+    this.instructions = new Instructions(api, this.view, namespace);
+    this.ledgers = new LedgerStore(api, this.view, namespace);
+    this.jobs = this.view.watch(jobs(SUC_LABEL.plan, namespace));
+    this.actor = new Actor(api, (action, answer) => this.noteDone(action, answer));
+    this.reporter = new Reporter(api);
   }
 
-  async run(): Promise<Outcome> {
+  async run(): Promise<never> {
+    this.pacer.keepBusy();
     for (;;) {
+      const began = performance.now();
+      let [lookMs, dueAt] = [ERROR_COST_MS, Infinity];
       try {
-        const outcome = await this.step();
-        if (outcome) return outcome;
+        const attempt = this.view.attempt(() => this.look());
+        if (!attempt.complete && attempt.error) throw attempt.error as Error;
+        const tookMs = performance.now() - began;
+        if (attempt.complete) await this.follow(attempt.value);
+        lookMs = tookMs;
+        if (attempt.complete) dueAt = attempt.value.decided?.outcome.dueAt ?? Infinity;
       } catch (error) {
-        this.referee.reset();
-        this.context.reporter.hold(apiHold(messageOf(error)));
-        await sleep(RETRY_MS);
+        await this.standStill(holdFor(error));
+        this.logFault(error);
       }
-      this.context.view.closeUnused();
-      await this.wakeup.next(Math.min(TICK_MS, this.referee.dueInMs));
+      if (performance.now() - began > LONGEST_BLINK_MS) this.timers = new Map();
+      await this.pacer.rest(lookMs, Math.max(0, dueAt - this.api.now()));
     }
   }
 
-  private async step(): Promise<Outcome> {
-    const { api, task, ledgers, observer, reporter } = this.context;
-    const seen = observer.observe();
-    if (seen.kind !== 'rollout') {
-      this.referee.reset();
-      if (seen.kind === 'ledger-lost') await ledgers.recover(seen.ledgerVersion);
-      else if (seen.hold) reporter.hold(seen.hold);
-      return undefined;
-    }
-    const { rollout, ledgerVersion } = seen;
-    reporter.planUid = planNamed(rollout, task.plan)?.uid;
-    if (!assignment(rollout, task)) return this.guard.withdraw(rollout);
+  private look(): Look {
+    const { namespace, view } = this;
+    const [given, stored] = [this.instructions.read(), this.ledgers.read()];
+    const settings = this.instructions.settingsIn(given);
+    const standstill = standstillHold(namespace, given.allPlans, settings, stored.reading);
+    if (standstill || settings.kind !== 'read' || stored.reading.kind !== 'read')
+      return { given, stored, standstill };
 
-    const ruling = this.referee.review(rollout);
-    if (ruling) {
-      // Mirrors first: one left behind would bring its claim back if the ledger were lost.
-      await Promise.all(ruling.ended.map((claim) => removeMirror(api, claim)));
-      if (await ledgers.swap(ledgerVersion, ruling.ledger))
-        ruling.messages.forEach((message) => reporter.log(message));
-      return undefined;
+    const now = this.api.now();
+    const observed = {
+      now,
+      namespace,
+      view,
+      settings: settings.value,
+      plans: this.ownPlans(),
+      jobs: this.jobs.values(),
+      pausedByHand: given.pausedByHand,
+      failure:
+        this.failure && now - this.failure.at < FAILURE_SHOWN_MS ? this.failure.hold : undefined,
+    };
+    const before = stored.reading.value;
+    const outcome = reconcile(observed, { ledger: before, timers: this.timers });
+    return { given, stored, decided: { settings: settings.value, before, outcome } };
+  }
+
+  private async follow({ given, stored, standstill, decided }: Look): Promise<void> {
+    this.reporter.plans = this.ownPlans();
+    if (standstill) return this.standStill(standstill);
+    if (!decided) return this.ledgers.recover(stored);
+
+    const { settings, before, outcome } = decided;
+    const { ledger, timers } = outcome.state;
+    this.timers = timers;
+    const hasChanged = JSON.stringify(ledger) !== JSON.stringify(before);
+    const actions = this.actor.due(outcome.actions);
+    if (hasChanged || ledger.claims.length > 0) this.pacer.keepBusy();
+
+    if (hasChanged || actions.length > 0) {
+      // Nothing is done on the strength of a ledger or a pause that is no longer the latest.
+      if (!(await this.instructions.areLatest(given))) return;
+      const isOurs = hasChanged ? this.ledgers.swap(stored, ledger) : this.ledgers.isLatest(stored);
+      if (!(await isOurs)) return;
+      outcome.notices.forEach((notice) => this.reporter.announce(notice));
+      await this.perform(actions);
     }
-    return task.plan === rollout.settings.verifyPlan
-      ? verify(this.context, rollout, ledgerVersion)
-      : this.guard.act(rollout);
+    const holds = new Map(outcome.holds);
+    if (outcome.unverified) holds.set(settings.verifyPlan, outcome.unverified);
+    this.reporter.holding(holds, settings.verifyPlan);
+  }
+
+  private async perform(actions: readonly Action[]): Promise<void> {
+    const [error] = await this.actor.perform(actions);
+    if (error === undefined) return;
+    const hold = holdFor(error);
+    if (hold.reason !== this.failure?.hold.reason) this.reporter.log(`[${hold.id}] ${hold.reason}`);
+    this.failure = { hold, at: this.api.now() };
+  }
+
+  /** A break would go unnoticed now, so every timer starts again. */
+  private async standStill(hold: Hold): Promise<void> {
+    this.timers = new Map();
+    const plans = this.ownPlans();
+    this.reporter.holding(new Map([['every node', hold]]), plans[0]?.name);
+    await this.actor.perform(this.actor.due(reportStandstill(plans, hold)));
+  }
+
+  private logFault(error: unknown): void {
+    if (error instanceof ApiError || !(error instanceof Error) || error.stack === this.lastFault)
+      return;
+    this.lastFault = error.stack;
+    console.error(error);
+  }
+
+  private noteDone(action: Action, answer: RawObject): void {
+    if (action.type === 'set-conditions') return this.instructions.plans.accept(answer);
+    this.pacer.keepBusy();
+    if (action.type === 'change-node') this.view.allNodes.accept(answer);
+    if (action.type === 'drain-pod')
+      this.reporter.log(`Evicted ${qualified(action.pod)} from ${action.pod.node}.`);
+  }
+
+  private ownPlans() {
+    return this.instructions.plans.values().filter(({ namespace }) => namespace === this.namespace);
   }
 }

@@ -1,74 +1,83 @@
 import { messageOf, type Api } from '../kube/api';
 import { pathOf } from '../kube/resources';
-import { describeHold, needsAPerson, type Hold } from '../rules/hold';
-import type { PodTask } from './task';
+import { describeHold, describeRemedy, type Hold } from '../rules/hold';
+import { indexBy } from '../rules/lists';
+import type { Plan } from '../rules/model';
+import { GATE_NAME } from '../rules/names';
+import type { Notice } from '../rules/rollout/actions';
+import { someOf } from '../rules/wording';
 
-/** A reason that passes sooner is in the log only: fifty gates would otherwise flood the API at each turn. */
+/** A reason that passes sooner is in the log only. */
 const EVENT_DELAY_MS = 1000;
 /** Events expire after an hour, and a hold can last for days. */
 const EVENT_REPEAT_MS = 1_800_000;
+/** A thousand nodes may each wait for something else. */
+const BETWEEN_HOLD_EVENTS_MS = 1000;
 
-/** Says what the gate is doing, in its log and as Events on its Plan. */
+interface Said {
+  readonly message: string;
+  readonly needsPerson?: boolean;
+  eventDueAt: number;
+}
+
+/** Says what the gate is doing, in its log and as Events on the Plans. */
 export class Reporter {
-  planUid?: string;
-  /** What a hold is said to hold. */
-  subject: string;
-  private lastHold?: string;
-  private pendingEvent?: NodeJS.Timeout;
+  /** Our namespace's Plans, as last seen. */
+  plans: readonly Plan[] = [];
+  private said = new Map<string, Said>();
+  private lastHoldEventAt = 0;
 
-  constructor(
-    private readonly api: Api,
-    private readonly task: PodTask,
-  ) {
-    this.subject = task.node;
-  }
+  constructor(private readonly api: Api) {}
 
   log(message: string): void {
     console.log(`${new Date(this.api.now()).toISOString()} ${message}`);
   }
 
-  hold(hold: Hold): undefined {
-    const message = describeHold(this.subject, hold);
-    if (message === this.lastHold) return;
-    this.lastHold = message;
-    this.log(`[${hold.id}] ${message}`);
-    clearTimeout(this.pendingEvent);
-    const record = (): void => {
-      this.pendingEvent = setTimeout(record, EVENT_REPEAT_MS);
-      void this.event(needsAPerson(hold) ? 'Warning' : 'Normal', 'Holding', message);
-    };
-    this.pendingEvent = setTimeout(record, EVENT_DELAY_MS);
-  }
-
-  async announce(type: 'Normal' | 'Warning', reason: string, message: string): Promise<void> {
-    clearTimeout(this.pendingEvent);
+  announce({ reason, message, plan, isWarning }: Notice): void {
     this.log(message);
-    await this.event(type, reason, message);
+    this.event(plan, reason, message, isWarning);
   }
 
-  private async event(type: string, reason: string, message: string): Promise<void> {
-    const { namespace, plan, node } = this.task;
+  /** Takes all holds by their subjects. Each reason is said once, however many share it. */
+  holding(holds: ReadonlyMap<string, Hold>, plan = ''): void {
+    const now = performance.now();
+    const byReason = indexBy([...holds], ([, hold]) => [`${hold.reason} ${describeRemedy(hold)}`]);
+    const said = new Map<string, Said>();
+    for (const [key, alike] of byReason) {
+      const [[, hold]] = alike;
+      const message = describeHold(someOf(alike.map(([subject]) => subject)), hold);
+      const before = this.said.get(key);
+      if (!before) this.log(`[${hold.id}] ${message}`);
+      const eventDueAt = before?.eventDueAt ?? now + EVENT_DELAY_MS;
+      said.set(key, { message, needsPerson: hold.needsPerson, eventDueAt });
+    }
+    this.said = said;
+
+    const due = [...said.values()].filter(({ eventDueAt }) => eventDueAt <= now);
+    const next = due.find(({ needsPerson }) => needsPerson) ?? due[0];
+    if (!next || now - this.lastHoldEventAt < BETWEEN_HOLD_EVENTS_MS) return;
+    this.lastHoldEventAt = now;
+    next.eventDueAt = now + EVENT_REPEAT_MS;
+    this.event(plan, 'Holding', next.message, next.needsPerson);
+  }
+
+  private event(planName: string, reason: string, message: string, isWarning = false): void {
+    const plan = this.plans.find(({ name }) => name === planName);
+    if (!plan) return;
+    const { namespace, name, uid } = plan;
     const now = new Date(this.api.now()).toISOString();
     const event = {
-      apiVersion: 'v1',
-      kind: 'Event',
-      metadata: { generateName: `${plan}-` },
-      involvedObject: {
-        apiVersion: 'upgrade.cattle.io/v1',
-        kind: 'Plan',
-        namespace,
-        name: plan,
-        uid: this.planUid,
-      },
-      source: { component: 'rke2-upgrade-gate', host: node },
+      metadata: { generateName: `${name}-` },
+      involvedObject: { apiVersion: 'upgrade.cattle.io/v1', kind: 'Plan', namespace, name, uid },
+      source: { component: GATE_NAME },
       firstTimestamp: now,
       lastTimestamp: now,
       count: 1,
-      type,
+      type: isWarning ? 'Warning' : 'Normal',
       reason,
       message,
     };
-    await this.api
+    this.api
       .write('create', pathOf('v1', 'events', namespace), event)
       .catch((error) => this.log(`No Event was recorded: ${messageOf(error)}`));
   }

@@ -1,5 +1,6 @@
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
+import { GATE_NAME } from '../rules/names';
 import type { Resource } from './resources';
 import type { RawObject } from './shapes';
 
@@ -19,13 +20,18 @@ export interface Response {
 
 export type Transport = (request: Request) => Promise<Response>;
 
-class ApiError extends Error {
+/** The API server refused, or could not be reached. Any other error is a fault of ours. */
+export class ApiError extends Error {
   constructor(
-    readonly status: number,
     message: string,
+    readonly status?: number,
   ) {
     super(message);
   }
+}
+
+function unreachable(error: unknown): never {
+  throw error instanceof ApiError ? error : new ApiError(messageOf(error));
 }
 
 export const hasStatus = (error: unknown, status: number): boolean =>
@@ -48,6 +54,7 @@ const CONTENT_TYPES = {
   replace: ['PUT', 'application/json'],
   merge: ['PATCH', 'application/merge-patch+json'],
   apply: ['PATCH', 'application/apply-patch+yaml'],
+  delete: ['DELETE', 'application/json'],
 } as const;
 
 const PAGE_SIZE = '250';
@@ -70,7 +77,7 @@ function statusMessage(body: string, status: number): string {
   }
 }
 
-/** The few Kubernetes API calls that we make. The gate has no room for a client library. */
+/** The few Kubernetes API calls that we make. A client library would not fit in the gate's ConfigMap. */
 export class Api {
   /** The time at which the monotonic clock read 0. */
   private epoch = Date.now() - performance.now();
@@ -85,15 +92,8 @@ export class Api {
     return Math.round(this.epoch + performance.now());
   }
 
-  async text(path: string): Promise<string> {
-    return text(
-      await this.open({
-        method: 'GET',
-        path,
-        headers: {},
-        signal: AbortSignal.timeout(this.timeoutMs),
-      }),
-    );
+  text(path: string): Promise<string> {
+    return this.call({ method: 'GET', path, headers: {} });
   }
 
   /** A consistent read of the one object that the resource names. */
@@ -113,9 +113,7 @@ export class Api {
     resource: Resource<T>,
   ): Promise<{ resourceVersion: string; items: Map<string, Stored<T>> }> {
     const items = new Map<string, Stored<T>>();
-    let page: Record<string, string> = resource.fromCache
-      ? { resourceVersion: '0' }
-      : { limit: PAGE_SIZE };
+    let page: Record<string, string> = { limit: PAGE_SIZE };
     for (;;) {
       const list = JSON.parse(await this.text(url(resource, page))) as {
         metadata: { resourceVersion: string; continue?: string };
@@ -152,37 +150,41 @@ export class Api {
         for (const line of lines) {
           const event = JSON.parse(line) as WatchEvent;
           if (event.type === 'ERROR')
-            throw new ApiError(
-              event.object.code ?? 500,
-              event.object.message ?? 'the watch failed',
-            );
+            throw new ApiError(event.object.message ?? 'the watch failed', event.object.code);
           yield event;
         }
       }
+    } catch (error) {
+      unreachable(error);
     } finally {
       clearTimeout(deadline);
       stop.removeEventListener('abort', abort);
     }
   }
 
-  async write(verb: keyof typeof CONTENT_TYPES, path: string, object: object): Promise<void> {
+  async write(verb: keyof typeof CONTENT_TYPES, path: string, object: object): Promise<RawObject> {
     const [method, contentType] = CONTENT_TYPES[verb];
-    const request = {
+    const answer = await this.call({
       method,
-      path: `${path}?fieldManager=rke2-upgrade-gate`,
+      path: `${path}?fieldManager=${GATE_NAME}`,
       headers: { 'content-type': contentType },
       body: JSON.stringify(object),
-    };
-    await text(await this.open({ ...request, signal: AbortSignal.timeout(this.timeoutMs) }));
+    });
+    return JSON.parse(answer) as RawObject;
+  }
+
+  private call(request: Omit<Request, 'signal'>): Promise<string> {
+    const signal = AbortSignal.timeout(this.timeoutMs);
+    return this.open({ ...request, signal })
+      .then(text)
+      .catch(unreachable);
   }
 
   private async open(request: Request): Promise<Readable> {
     const { status, date, body } = await this.transport(request);
-    const serverTime = Date.parse(date ?? '') + 500;
-    this.epoch =
-      (Math.abs(serverTime - Date.now()) > CLOCK_TOLERANCE_MS ? serverTime : Date.now()) -
-      performance.now();
-    if (status >= 300) throw new ApiError(status, statusMessage(await text(body), status));
+    const driftMs = Date.parse(date ?? '') + 500 - this.now();
+    if (Math.abs(driftMs) > CLOCK_TOLERANCE_MS) this.epoch += driftMs;
+    if (status >= 300) throw new ApiError(statusMessage(await text(body), status), status);
     return body;
   }
 }

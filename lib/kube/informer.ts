@@ -1,9 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { keyOf, store, type Api, type Stored } from './api';
+import { ApiError, keyOf, store, type Api, type Stored } from './api';
 import type { Resource } from './resources';
+import type { RawObject } from './shapes';
 
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 5000;
+
+/** Called with neither when the informer has loaded or failed. */
+export type Listener<T> = (before?: T, after?: T) => void;
 
 /** A copy of some objects that a watch keeps current. */
 export class Informer<T> {
@@ -17,7 +21,7 @@ export class Informer<T> {
   constructor(
     private readonly api: Api,
     readonly resource: Resource<T>,
-    private readonly onChange: () => void,
+    private readonly listener: Listener<T> = () => undefined,
   ) {
     void this.run();
   }
@@ -30,13 +34,32 @@ export class Informer<T> {
     return this.items.get(`${namespace}/${name}`);
   }
 
+  /** Takes in the answer to our own write, which the watch may deliver only after the next look. */
+  accept(raw: RawObject): void {
+    if (this.items.has(keyOf(raw))) this.put(raw);
+  }
+
   stop(): void {
     this.stopping.abort();
   }
 
-  private changed(): void {
+  private put(raw: RawObject): void {
+    const before = this.items.get(keyOf(raw));
+    if (Number(before?.resourceVersion) >= Number(raw.metadata.resourceVersion)) return;
+    const after = store(this.resource, raw);
+    this.items.set(keyOf(raw), after);
+    this.changed(before?.value, after.value);
+  }
+
+  private remove(key: string): void {
+    const before = this.items.get(key);
+    this.items.delete(key);
+    this.changed(before?.value);
+  }
+
+  private changed(before?: T, after?: T): void {
     this.cachedValues = undefined;
-    this.onChange();
+    this.listener(before, after);
   }
 
   private async run(): Promise<void> {
@@ -45,21 +68,27 @@ export class Informer<T> {
     while (!signal.aborted) {
       const began = performance.now();
       try {
-        const { items, resourceVersion } = await this.api.list(this.resource);
-        [this.items, this.synced, this.error] = [items, true, undefined];
-        this.changed();
-        await this.follow(resourceVersion, signal);
+        await this.follow(await this.load(), signal);
       } catch (error) {
         if (signal.aborted) return;
         [this.synced, this.error] = [false, error];
         this.changed();
-        retryMs =
-          performance.now() - began > LONGEST_RETRY_MS
-            ? FIRST_RETRY_MS
-            : Math.min(retryMs * 2, LONGEST_RETRY_MS);
+        const hasWorked = performance.now() - began > LONGEST_RETRY_MS;
+        retryMs = hasWorked ? FIRST_RETRY_MS : Math.min(retryMs * 2, LONGEST_RETRY_MS);
         await sleep(retryMs * (0.5 + Math.random() / 2));
       }
     }
+  }
+
+  /** Returns the resourceVersion to watch from. */
+  private async load(): Promise<string> {
+    // The old copy goes first, so that a large cluster is never in memory twice.
+    for (const key of this.items.keys()) this.remove(key);
+    const { items, resourceVersion } = await this.api.list(this.resource);
+    [this.items, this.synced, this.error] = [items, true, undefined];
+    for (const { value } of items.values()) this.changed(undefined, value);
+    this.changed();
+    return resourceVersion;
   }
 
   private async follow(from: string, signal: AbortSignal): Promise<void> {
@@ -68,12 +97,10 @@ export class Informer<T> {
       const began = performance.now();
       for await (const { type, object } of this.api.watch(this.resource, resourceVersion, signal)) {
         resourceVersion = object.metadata.resourceVersion ?? resourceVersion;
-        if (type === 'BOOKMARK') continue;
-        if (type === 'DELETED') this.items.delete(keyOf(object));
-        else this.items.set(keyOf(object), store(this.resource, object));
-        this.changed();
+        if (type === 'DELETED') this.remove(keyOf(object));
+        else if (type !== 'BOOKMARK') this.put(object);
       }
-      if (performance.now() - began < FIRST_RETRY_MS) throw new Error('the watch ended at once');
+      if (performance.now() - began < FIRST_RETRY_MS) throw new ApiError('the watch ended at once');
     }
   }
 }

@@ -1,87 +1,72 @@
-import type {
-  AnyObject,
-  ClusterView,
-  Controller,
-  ControllerKind,
-  DisruptionBudget,
-  Job,
-  Lease,
-  Node,
-  Pod,
-  ResourceQuery,
-  Selector,
+import { cached } from '../rules/lists';
+import {
+  CONTROLLER_KINDS,
+  type ClusterView,
+  type Job,
+  type Node,
+  type QueryAnswer,
+  type ResourceQuery,
 } from '../rules/model';
-import { matches } from '../rules/selector';
 import { hasStatus, messageOf, url, type Api } from './api';
-import { Informer } from './informer';
+import { Informer, type Listener } from './informer';
 import * as resources from './resources';
 import type { Resource } from './resources';
+import { WorkloadIndex } from './workload-index';
 
-/** Long enough that a reason which comes and goes does not reopen its watches each time. */
-const UNUSED_MS = 30_000;
+/** Long enough that a reason which comes and goes does not reopen its watch each time. */
+const UNUSED_MS = 60_000;
 
 export type Attempt<T> =
   | { readonly complete: true; readonly value: T }
-  /** Without a problem, something is only still loading. */
-  | { readonly complete: false; readonly problem?: string };
+  /** Without an error, something is only still loading. */
+  | { readonly complete: false; readonly error?: unknown };
 
-/** A view that starts watching whatever the rules ask for, and stops when they no longer ask. */
-export class LiveView implements ClusterView {
-  private readonly watches = new Map<
-    string,
-    { readonly informer: Informer<unknown>; usedAt: number }
-  >();
+interface OnDemand {
+  readonly informer: Informer<unknown>;
+  usedAt: number;
+}
+
+/** The cluster, as watches keep it. Leases and the kinds in `waitFor` are watched only while the rules ask. */
+export class LiveView extends WorkloadIndex implements ClusterView {
+  readonly allNodes: Informer<Node>;
+  private readonly always: Informer<unknown>[] = [];
+  private readonly onDemand = new Map<string, OnDemand>();
+  private readonly charts: Informer<Job>;
   private missing: Informer<unknown>[] = [];
-  private readonly allNodes: Informer<Node>;
 
   constructor(
     private readonly api: Api,
     private readonly onChange: () => void,
   ) {
-    this.allNodes = new Informer(api, resources.nodes(), onChange);
+    super();
+    this.allNodes = this.watch(resources.nodes());
+    this.charts = this.watch(resources.chartJobs());
+    this.watch(resources.pods(), (before, after) => this.replacePod(before, after));
+    this.watch(resources.disruptionBudgets(), (before, after) => this.replaceBudget(before, after));
+    for (const kind of CONTROLLER_KINDS) {
+      this.watch(resources.controllers(kind), (before, after) =>
+        this.replaceController(kind, before, after),
+      );
+    }
+  }
+
+  /** Watches it from now on. No attempt is complete without it. */
+  watch<T>(resource: Resource<T>, listener?: Listener<T>): Informer<T> {
+    const informer = new Informer(this.api, resource, (before, after) => {
+      listener?.(before, after);
+      this.onChange();
+    });
+    this.always.push(informer as Informer<unknown>);
+    return informer;
   }
 
   /** Runs a rule. Its answer is thrown away if it read anything that is not loaded and current. */
   attempt<T>(rule: () => T): Attempt<T> {
-    this.missing = this.allNodes.synced ? [] : [this.allNodes];
-    const value = rule();
-    if (this.missing.length === 0) return { complete: true, value };
-    const failed = this.missing.find(({ error }) => error !== undefined);
-    return {
-      complete: false,
-      problem: failed && `${failed.resource.path}: ${messageOf(failed.error)}`,
-    };
-  }
-
-  watch<T>(resource: Resource<T>): Informer<T> {
-    const key = url(resource);
-    const watch = this.watches.get(key) ?? {
-      informer: new Informer<unknown>(this.api, resource, this.onChange),
-      usedAt: 0,
-    };
-    this.watches.set(key, watch);
-    watch.usedAt = performance.now();
-    if (!watch.informer.synced) this.missing.push(watch.informer);
-    return watch.informer as Informer<T>;
-  }
-
-  closeUnused(): void {
-    for (const [key, { informer, usedAt }] of this.watches) {
-      if (performance.now() - usedAt < UNUSED_MS) continue;
-      informer.stop();
-      this.watches.delete(key);
-    }
-  }
-
-  /** An answer that is still loading looks like "no such object", which must not set off a wider read. */
-  private readWide<T>(resource: Resource<T>): readonly T[] {
-    return this.missing.length > 0 && !this.watches.has(url(resource))
-      ? []
-      : this.watch(resource).values();
-  }
-
-  nodeResourceVersion(name: string): string | undefined {
-    return this.allNodes.stored(name)?.resourceVersion;
+    this.missing = this.always.filter(({ synced }) => !synced);
+    const result = this.missing.length === 0 ? { value: rule() } : undefined;
+    this.closeUnused();
+    if (result && this.missing.length === 0) return { complete: true, ...result };
+    return { complete: false, error: this.missing.find(({ error }) => error)?.error };
   }
 
   nodes(): readonly Node[] {
@@ -92,42 +77,40 @@ export class LiveView implements ClusterView {
     return this.allNodes.stored(name)?.value;
   }
 
-  podsOn(node: string): readonly Pod[] {
-    return this.watch(resources.podsOn(node)).values();
-  }
-
-  podsIn(namespace: string, selector?: Selector): readonly Pod[] {
-    const resource = resources.podsIn(namespace, selector);
-    return resource.labelSelector ? this.watch(resource).values() : this.readWide(resource);
-  }
-
-  controller(kind: ControllerKind, namespace: string, name: string): Controller | undefined {
-    return this.watch(resources.controllers(kind, namespace, name)).values()[0];
-  }
-
-  deployments(): readonly Controller[] {
-    return this.readWide(resources.controllers('Deployment'));
-  }
-
-  budgetsCovering(pod: Pod): readonly DisruptionBudget[] {
-    return this.watch(resources.disruptionBudgets(pod.namespace))
-      .values()
-      .filter(({ selector }) => matches(selector, pod.labels));
-  }
-
-  lease(node: string): Lease | undefined {
-    return this.watch(resources.leases(node)).values()[0];
-  }
-
   chartJobs(): readonly Job[] {
-    return this.watch(resources.chartJobs()).values();
+    return this.charts.values();
   }
 
-  objects(query: ResourceQuery): readonly AnyObject[] | undefined {
-    const informer = this.watch(resources.anyObjects(query));
-    if (!hasStatus(informer.error, 404)) return informer.values();
-    // No such kind is an answer, not a failure to read.
-    this.missing.pop();
-    return undefined;
+  leaseRenewedAt(node: string): number {
+    // A thousand nodes renew a hundred times a second, and a renewal is no reason to look again.
+    const leases = this.use(resources.leases(), (_, renewed) => renewed ?? this.onChange());
+    if (!leases.synced) this.missing.push(leases as Informer<unknown>);
+    return leases.stored(node, resources.NODE_LEASES)?.value.renewedAt ?? 0;
+  }
+
+  query(query: ResourceQuery): QueryAnswer {
+    const informer = this.use(resources.anyObjects(query), this.onChange);
+    if (hasStatus(informer.error, 404)) return { kind: 'no-such-kind' };
+    // It holds the nodes that have yet to go, but must not keep those under way from finishing.
+    if (informer.error) return { kind: 'unreadable', why: messageOf(informer.error) };
+    if (!informer.synced) this.missing.push(informer as Informer<unknown>);
+    return { kind: 'objects', objects: informer.values() };
+  }
+
+  private use<T>(resource: Resource<T>, listener: Listener<T>): Informer<T> {
+    const watch = cached(this.onDemand, url(resource), () => ({
+      informer: new Informer(this.api, resource, listener) as Informer<unknown>,
+      usedAt: 0,
+    }));
+    watch.usedAt = performance.now();
+    return watch.informer as Informer<T>;
+  }
+
+  private closeUnused(): void {
+    for (const [key, { informer, usedAt }] of this.onDemand) {
+      if (performance.now() - usedAt < UNUSED_MS) continue;
+      informer.stop();
+      this.onDemand.delete(key);
+    }
   }
 }

@@ -9,7 +9,6 @@ import type {
   Plan,
   Pod,
   ResourceQuery,
-  Selector,
 } from '../rules/model';
 import { CHART_JOB_LABEL } from '../rules/names';
 import { formatSelector } from '../rules/selector';
@@ -32,8 +31,6 @@ export interface Resource<T> {
   readonly name?: string;
   readonly labelSelector?: string;
   readonly fieldSelector?: string;
-  /** List from the API server's watch cache: a selector in etcd means scanning every object of the kind. */
-  readonly fromCache?: boolean;
   readonly convert: (raw: RawObject) => T;
 }
 
@@ -41,46 +38,29 @@ export function pathOf(apiVersion: string, plural: string, namespace?: string): 
   return `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}/${namespace ? `namespaces/${namespace}/` : ''}${plural}`;
 }
 
-export const nodes = (name?: string): Resource<Node> => ({
-  path: pathOf('v1', 'nodes'),
-  name,
-  convert: toNode,
-});
+export const NODE_LEASES = 'kube-node-lease';
+
+export const nodes = (): Resource<Node> => ({ path: pathOf('v1', 'nodes'), convert: toNode });
 
 export const pods = (namespace?: string): Resource<Pod> => ({
   path: pathOf('v1', 'pods', namespace),
   convert: toPod,
 });
 
-export const podsOn = (node: string): Resource<Pod> => ({
-  ...pods(),
-  fieldSelector: `spec.nodeName=${node}`,
-  fromCache: true,
-});
-
-export function podsIn(namespace: string, selector: Selector = {}): Resource<Pod> {
-  const labelSelector = formatSelector(selector);
-  return { ...pods(namespace), labelSelector, fromCache: labelSelector !== '' };
-}
-
-export const controllers = (
-  kind: ControllerKind,
-  namespace?: string,
-  name?: string,
-): Resource<Controller> => ({
-  path: pathOf('apps/v1', `${kind.toLowerCase()}s`, namespace),
-  name,
+export const controllers = (kind: ControllerKind): Resource<Controller> => ({
+  path: pathOf('apps/v1', `${kind.toLowerCase()}s`),
+  // A Deployment's own are never read, and there are ten of them to each Deployment.
+  labelSelector: kind === 'ReplicaSet' ? '!pod-template-hash' : undefined,
   convert: toController,
 });
 
-export const disruptionBudgets = (namespace?: string): Resource<DisruptionBudget> => ({
-  path: pathOf('policy/v1', 'poddisruptionbudgets', namespace),
+export const disruptionBudgets = (): Resource<DisruptionBudget> => ({
+  path: pathOf('policy/v1', 'poddisruptionbudgets'),
   convert: toDisruptionBudget,
 });
 
-export const leases = (name?: string): Resource<Lease> => ({
-  path: pathOf('coordination.k8s.io/v1', 'leases', 'kube-node-lease'),
-  name,
+export const leases = (): Resource<Lease> => ({
+  path: pathOf('coordination.k8s.io/v1', 'leases', NODE_LEASES),
   convert: toLease,
 });
 
@@ -92,9 +72,8 @@ export const jobs = (labelSelector: string, namespace?: string): Resource<Job> =
 
 export const chartJobs = (): Resource<Job> => jobs(CHART_JOB_LABEL, 'kube-system');
 
-export const plans = (namespace?: string, name?: string): Resource<Plan> => ({
+export const plans = (namespace?: string): Resource<Plan> => ({
   path: pathOf('upgrade.cattle.io/v1', 'plans', namespace),
-  name,
   convert: toPlan,
 });
 

@@ -12,10 +12,9 @@ import type {
   PlanSpec,
   Pod,
   PodTrouble,
-  Selector,
   Taint,
 } from '../rules/model';
-import { CLAIM_ANNOTATION, IGNORE_ANNOTATION } from '../rules/names';
+import { IGNORE_ANNOTATION, OUR_PREFIX } from '../rules/names';
 import { CRASH_MEMORY_MS } from '../rules/budgets/workloads';
 
 export interface RawObject {
@@ -110,12 +109,15 @@ function rke2FlagsOf(args: string, variables: string): string[] {
 export function toNode(
   raw: Raw<{ unschedulable: boolean; taints: Taint[] }, { nodeInfo: { kubeletVersion?: string } }>,
 ): Node {
-  const { name, uid = '', labels = {}, annotations } = raw.metadata;
-  const args = annotations?.['rke2.io/node-args'] ?? '';
+  const { name, uid = '', resourceVersion = '', labels = {}, annotations = {} } = raw.metadata;
+  const ours = Object.entries(annotations).filter(([key]) => key.startsWith(OUR_PREFIX));
+  const args = annotations['rke2.io/node-args'] ?? '';
   return {
     name,
     uid,
+    resourceVersion,
     labels,
+    annotations: Object.fromEntries(ours),
     kubeletVersion: raw.status?.nodeInfo?.kubeletVersion ?? '',
     ready: conditionOf(raw, 'Ready')?.status === 'True',
     readyChangedAt: timeOf(conditionOf(raw, 'Ready')?.lastTransitionTime),
@@ -123,8 +125,7 @@ export function toNode(
     taints: raw.spec?.taints ?? [],
     hardened:
       /"--profile(","|=)cis/.test(args) && !args.includes('--pod-security-admission-config-file'),
-    rke2Flags: rke2FlagsOf(args, annotations?.['rke2.io/node-env'] ?? ''),
-    mirroredClaim: annotations?.[CLAIM_ANNOTATION],
+    rke2Flags: rke2FlagsOf(args, annotations['rke2.io/node-env'] ?? ''),
   };
 }
 
@@ -172,14 +173,19 @@ export function toPod(raw: RawPod): Pod {
           timeOf(readiness?.lastTransitionTime) <= timeOf(state.running.startedAt)),
     );
   return {
-    ...identity(raw),
+    // Spelt out, since an object that is spread takes several times the memory.
+    namespace: metadata.namespace ?? '',
+    name: metadata.name,
+    uid: metadata.uid ?? '',
+    labels: metadata.labels ?? {},
     node: spec?.nodeName,
     owner: owner && { kind: owner.kind, name: owner.name },
     image: spec?.containers?.[0]?.image,
     phase: status?.phase ?? 'Pending',
     createdAt: timeOf(metadata.creationTimestamp),
     ready: readiness?.status === 'True' && !terminating,
-    terminating,
+    readyChangedAt: timeOf(readiness?.lastTransitionTime ?? metadata.creationTimestamp),
+    deletedAt: terminating ? timeOf(metadata.deletionTimestamp) : undefined,
     runsOnce: (spec?.restartPolicy ?? 'Always') !== 'Always',
     starting: neverReady,
     lastCrashAt: crashes.length > 0 ? Math.max(...crashes) : undefined,
@@ -193,7 +199,6 @@ export function toPod(raw: RawPod): Pod {
 type RawController = Raw<
   {
     replicas: number;
-    selector: Selector;
     strategy: { rollingUpdate?: { maxUnavailable?: CountOrPercent } };
     template: { spec?: { containers?: { image?: string }[] } };
   },
@@ -203,10 +208,10 @@ type RawController = Raw<
 export function toController(raw: RawController): Controller {
   const { spec, status } = raw;
   return {
-    ...identity(raw),
+    namespace: raw.metadata.namespace ?? '',
+    name: raw.metadata.name,
     desired: spec?.replicas ?? status?.desiredNumberScheduled ?? 1,
     ready: status?.readyReplicas ?? status?.numberReady ?? 0,
-    selector: spec?.selector ?? {},
     maxUnavailable: spec?.strategy?.rollingUpdate?.maxUnavailable,
     ignored: isIgnored(raw),
     images: spec?.template?.spec?.containers?.map(({ image = '' }) => image) ?? [],
@@ -218,7 +223,8 @@ export function toDisruptionBudget(
 ): DisruptionBudget {
   const { selector, minAvailable, maxUnavailable } = raw.spec ?? {};
   return {
-    ...identity(raw),
+    namespace: raw.metadata.namespace ?? '',
+    name: raw.metadata.name,
     selector,
     minAvailable,
     maxUnavailable,
@@ -242,6 +248,7 @@ export function toJob(raw: Raw<unknown>): Job {
   const failed = conditionOf(raw, 'Failed');
   return {
     ...identity(raw),
+    uid: raw.metadata.uid ?? '',
     createdAt: timeOf(raw.metadata.creationTimestamp),
     complete: conditionOf(raw, 'Complete')?.status === 'True',
     failure: failed?.status === 'True' ? `${failed.reason}: ${failed.message}` : undefined,
@@ -255,6 +262,9 @@ export function toPlan(
   return {
     ...identity(raw),
     uid: raw.metadata.uid ?? '',
+    resourceVersion: raw.metadata.resourceVersion ?? '',
+    // One from a file will be younger than any in the cluster.
+    createdAt: timeOf(raw.metadata.creationTimestamp) || Number.MAX_SAFE_INTEGER,
     spec: raw.spec ?? {},
     latestVersion,
     latestHash,

@@ -1,18 +1,24 @@
+import { shellWord } from './wording';
+
 /** Every reason to hold a node. docs/gate.md has a row for each. */
 export const HOLD_IDS = [
+  'second-rollout',
+  'settings',
   'invalid-target',
   'not-rke2',
   'skipped-minor',
   'etcd-stop',
   'kubelet-skew',
   'ahead-of-servers',
+  'node-name',
+  'halted',
   'image',
   'image-pull',
   'paused',
   'window',
+  'not-ready',
   'cordoned',
   'previous-job',
-  'halted',
   'earlier-stage',
   'soak',
   'server-unhealthy',
@@ -22,41 +28,60 @@ export const HOLD_IDS = [
   'zone',
   'alone',
   'wait-for',
+  'drain-blocked',
   'budget',
   'budget-forbids',
   'quorum-on-node',
+  'order',
   'unverified',
   'past-target',
-  'settings',
   'ledger',
   'api',
+  'gate-fault',
 ] as const;
 
 export type HoldId = (typeof HOLD_IDS)[number];
 
-export interface Hold {
-  readonly id: HoldId;
-  readonly reason: string;
-  /** What would release the node. */
-  readonly remedy: string;
+export interface ObjectRef {
+  readonly kind: string;
+  readonly namespace?: string;
+  readonly name: string;
 }
 
-const NEEDS_A_PERSON: readonly HoldId[] = [
-  'invalid-target',
-  'not-rke2',
-  'skipped-minor',
-  'etcd-stop',
-  'kubelet-skew',
-  'ahead-of-servers',
-  'image-pull',
-  'halted',
-  'quorum-on-node',
-  'past-target',
-  'ledger',
-];
+export interface Command {
+  /** Such as "To resume". */
+  readonly purpose: string;
+  readonly args: readonly string[];
+}
 
-/** Whether the hold is one that time alone will not clear, and that nobody asked for. */
-export const needsAPerson = ({ id }: Hold): boolean => NEEDS_A_PERSON.includes(id);
+/** What would release a node. */
+export interface Remedy {
+  readonly advice?: string;
+  readonly commands?: readonly Command[];
+}
 
-export const describeHold = (subject: string, { reason, remedy }: Hold): string =>
-  `Holding ${subject}: ${reason} ${remedy}`;
+export interface Hold extends Remedy {
+  readonly id: HoldId;
+  /** The object that is in the way. */
+  readonly blocker?: ObjectRef;
+  readonly reason: string;
+  /** Time alone will not clear it, and nobody asked for it. */
+  readonly needsPerson?: boolean;
+  /** It waits only for nodes that are under way. */
+  readonly isRoutine?: boolean;
+}
+
+export const nodeRef = ({ name }: { readonly name: string }): ObjectRef => ({ kind: 'Node', name });
+
+export const kubectl = (purpose: string, ...args: readonly string[]): Command => ({
+  purpose,
+  args: ['kubectl', ...args],
+});
+
+export function describeRemedy({ advice, commands = [] }: Remedy): string {
+  const typed = commands.map(({ purpose, args }) => `${purpose}: ${args.map(shellWord).join(' ')}`);
+  return [advice, typed.join(' ; ')].filter(Boolean).join(' ');
+}
+
+export const describeHold = (subject: string, hold: Hold): string =>
+  `Holding ${subject}: ${hold.reason} ${describeRemedy(hold)}`;

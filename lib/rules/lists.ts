@@ -13,3 +13,12 @@ export function indexBy<T>(
   }
   return index;
 }
+
+/** The map's value for the key, made when it is first asked for. */
+export function cached<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
+  if (!map.has(key)) map.set(key, make());
+  return map.get(key) as Value;
+}
+
+export const sum = (numbers: readonly number[]): number =>
+  numbers.reduce((total, number) => total + number, 0);

@@ -36,7 +36,10 @@ export interface Condition {
 export interface Node {
   readonly name: string;
   readonly uid: string;
+  readonly resourceVersion: string;
   readonly labels: Labels;
+  /** Only ours. */
+  readonly annotations: Labels;
   readonly kubeletVersion: string;
   readonly ready: boolean;
   /** When it last became, or stopped being, Ready. */
@@ -47,8 +50,6 @@ export interface Node {
   readonly hardened: boolean;
   /** The flags that RKE2 last started with, of those that turn off a static pod or pin its image. */
   readonly rke2Flags: readonly string[];
-  /** The copy of this node's claim that outlives the ledger. */
-  readonly mirroredClaim?: string;
 }
 
 export interface Owner {
@@ -67,6 +68,7 @@ export interface PodTrouble {
 export interface Pod {
   readonly namespace: string;
   readonly name: string;
+  readonly uid: string;
   readonly labels: Labels;
   readonly node?: string;
   readonly owner?: Owner;
@@ -76,7 +78,9 @@ export interface Pod {
   readonly createdAt: number;
   /** False once it is being deleted, whatever its condition says. */
   readonly ready: boolean;
-  readonly terminating: boolean;
+  readonly readyChangedAt: number;
+  /** Set once it is being deleted: the end of its grace period. */
+  readonly deletedAt?: number;
   /** Its containers are not restarted when they exit. */
   readonly runsOnce: boolean;
   /** It has been neither Ready nor restarted since it was created. */
@@ -89,19 +93,24 @@ export interface Pod {
   readonly trouble?: PodTrouble;
 }
 
-const CONTROLLER_KINDS = ['Deployment', 'StatefulSet', 'ReplicaSet', 'DaemonSet'] as const;
+export const CONTROLLER_KINDS = ['Deployment', 'StatefulSet', 'ReplicaSet', 'DaemonSet'] as const;
 export type ControllerKind = (typeof CONTROLLER_KINDS)[number];
 
 /** Any other owner is an operator's, of which only the pods can be read. */
 export const isControllerKind = (kind: string): kind is ControllerKind =>
   CONTROLLER_KINDS.some((known) => known === kind);
 
+export interface WorkloadRef {
+  readonly kind: string;
+  readonly namespace: string;
+  readonly name: string;
+}
+
 export interface Controller {
   readonly namespace: string;
   readonly name: string;
   readonly desired: number;
   readonly ready: number;
-  readonly selector: Selector;
   readonly maxUnavailable?: CountOrPercent;
   readonly ignored: boolean;
   readonly images: readonly string[];
@@ -126,6 +135,7 @@ export interface Lease {
 export interface Job {
   readonly namespace: string;
   readonly name: string;
+  readonly uid: string;
   readonly labels: Labels;
   readonly createdAt: number;
   readonly complete: boolean;
@@ -136,6 +146,7 @@ export interface PlanContainer {
   readonly image?: string;
   readonly command?: readonly string[];
   readonly args?: readonly string[];
+  readonly envs?: readonly { readonly name: string }[];
 }
 
 export interface PlanSpec {
@@ -171,6 +182,8 @@ export interface Plan {
   readonly namespace: string;
   readonly name: string;
   readonly uid: string;
+  readonly resourceVersion: string;
+  readonly createdAt: number;
   readonly labels: Labels;
   readonly spec: PlanSpec;
   readonly latestVersion?: string;
@@ -192,23 +205,29 @@ export interface AnyObject {
   readonly status?: { readonly conditions?: readonly Condition[] };
 }
 
-/** The rules ask only for what a decision needs, which lets the gate watch only that. */
+export type QueryAnswer =
+  | { readonly kind: 'objects'; readonly objects: readonly AnyObject[] }
+  | { readonly kind: 'no-such-kind' }
+  | { readonly kind: 'unreadable'; readonly why: string };
+
 export interface ClusterView {
   nodes(): readonly Node[];
   node(name: string): Node | undefined;
   podsOn(node: string): readonly Pod[];
-  podsIn(namespace: string, selector?: Selector): readonly Pod[];
+  podsIn(namespace: string): readonly Pod[];
+  podsOf(workload: WorkloadRef): readonly Pod[];
+  podsUnder(budget: DisruptionBudget): readonly Pod[];
   controller(kind: ControllerKind, namespace: string, name: string): Controller | undefined;
   deployments(): readonly Controller[];
   budgetsCovering(pod: Pod): readonly DisruptionBudget[];
-  lease(node: string): Lease | undefined;
+  /** When the node's kubelet last renewed its Lease, or 0 if it has none. */
+  leaseRenewedAt(node: string): number;
   chartJobs(): readonly Job[];
-  /** Undefined if the cluster has no such kind. */
-  objects(query: ResourceQuery): readonly AnyObject[] | undefined;
+  query(query: ResourceQuery): QueryAnswer;
 }
 
 export const isFinished = (pod: Pod): boolean =>
   pod.phase === 'Succeeded' || pod.phase === 'Failed';
-export const isLive = (pod: Pod): boolean => !isFinished(pod) && !pod.terminating;
+export const isLive = (pod: Pod): boolean => !isFinished(pod) && pod.deletedAt === undefined;
 export const qualified = (object: { readonly namespace: string; readonly name: string }): string =>
   `${object.namespace}/${object.name}`;

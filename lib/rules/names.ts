@@ -6,12 +6,26 @@ export const SETTINGS_KEY = 'settings.json';
 export const LEDGER_CONFIG_MAP = 'rke2-upgrade-ledger';
 export const LEDGER_KEY = 'ledger.json';
 export const PAUSE_CONFIG_MAP = 'rke2-upgrade-pause';
-export const GATE_CODE_VARIABLE = 'RKE2_UPGRADE_GATE';
+/** Of the gate's Deployment, its service account and the ConfigMap with its code. */
+export const GATE_NAME = 'rke2-upgrade-gate';
+export const APP_NAME_LABEL = 'app.kubernetes.io/name';
+/** Set in the container of the Plan that completes once every node has settled. */
+export const VERIFIER_VARIABLE = 'RKE2_UPGRADE_VERIFIER';
+export const NO_PREEMPTION_CLASS = 'rke2-upgrade-no-preemption';
 
 export const OPT_OUT_LABEL = 'rke2-upgrade';
+/** Of all our other labels and annotations. */
+export const OUR_PREFIX = 'rke2-upgrade/';
 export const IGNORE_ANNOTATION = 'rke2-upgrade/ignore';
+export const RETRY_ANNOTATION = 'rke2-upgrade/retry';
+
+/** The version that a node may restart into, and the namespace of the gate that says so. */
+export const ADMITTED_LABEL = 'rke2-upgrade/admitted';
+export const ADMITTED_BY_LABEL = 'rke2-upgrade/admitted-by';
 export const CLAIM_ANNOTATION = 'rke2-upgrade/claim';
 export const SNAPSHOT_ANNOTATION = 'rke2-upgrade/snapshot';
+/** The version whose image has been tried on a node. */
+export const CHECKED_ANNOTATION = 'rke2-upgrade/checked';
 export const IMAGE_CHECK_LABEL = 'rke2-upgrade/image-check';
 
 export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';

@@ -1,4 +1,4 @@
-/** SUC mounts the host's root into every container of a Job; only the upgrade itself may act on it. */
+/** For every container but the upgrade itself. SUC mounts the host's root into each one of a Job. */
 export const UNPRIVILEGED = {
   runAsNonRoot: true,
   runAsUser: 65534,

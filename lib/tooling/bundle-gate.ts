@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { buildSync } from 'esbuild';
 
-/** The gate travels in one environment variable, which Linux limits to 128 KiB. */
-const LIMIT_BYTES = 120 * 1024;
+/** Client-side apply copies the gate's ConfigMap, as JSON, into an annotation of at most 256 KiB. */
+const LIMIT_BYTES = 250 * 1024;
 
 const [bundle] = buildSync({
   entryPoints: ['lib/gate/main.ts'],
@@ -11,6 +11,10 @@ const [bundle] = buildSync({
   target: 'node20',
   write: false,
 }).outputFiles;
-if (!bundle || bundle.contents.length > LIMIT_BYTES)
-  throw new Error(`The gate is ${bundle?.contents.length} bytes; the limit is ${LIMIT_BYTES}.`);
+if (!bundle) throw new Error('esbuild wrote nothing.');
+
+// kubectl also escapes these three, in six characters each.
+const bytes = Buffer.byteLength(JSON.stringify(bundle.text).replace(/[<>&]/g, '\\u0000'));
+if (bytes > LIMIT_BYTES)
+  throw new Error(`The gate takes ${bytes} bytes; the limit is ${LIMIT_BYTES}.`);
 writeFileSync('build/gate.js', bundle.contents);

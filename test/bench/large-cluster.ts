@@ -3,12 +3,13 @@ import { randomUUID } from 'node:crypto';
 import { agents, nodeManifest } from '../cluster/harness/nodes';
 import { pdbManifest, workloadManifests } from '../cluster/harness/workloads';
 import { seeded } from '../support/random';
-import { OLD } from '../support/synth';
+import { NEW, OLD } from '../support/synth';
 
 const PODS_PER_NODE = 30;
 const WORKLOADS_PER_NAMESPACE = 50;
 const OPERATIONS_PER_TRANSACTION = 100;
 const LONG_AGO = '2026-01-01T00:00:00Z';
+const CHECKED = { annotations: { 'rke2-upgrade/checked': NEW.replace('+', '-') } };
 const numbered = <T>(count: number, item: (index: number) => T) =>
   Array.from({ length: count }, (_, index) => item(index));
 
@@ -53,7 +54,7 @@ function pod(workload, index: number, nodeName: string, ready: boolean) {
       conditions: ['Initialized', 'PodScheduled', 'ContainersReady', 'Ready'].map((type) => ({
         type,
         status: ready || !type.endsWith('Ready') ? 'True' : 'False',
-        lastTransitionTime: LONG_AGO,
+        lastTransitionTime: ready ? LONG_AGO : new Date().toISOString(),
       })),
       containerStatuses: containers.map(({ name, image }) => ({
         name,
@@ -80,6 +81,7 @@ function* objects(size: number): Iterable<[string, any]> {
   }));
   for (const spec of nodes.slice(1)) {
     const node = nodeManifest(spec, OLD);
+    node.metadata = { ...node.metadata, ...CHECKED };
     yield ['minions', { ...node, status: { ...node.status, images } }];
   }
   for (let index = 0, placed = 0; placed < size * PODS_PER_NODE; index++) {

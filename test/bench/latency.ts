@@ -20,7 +20,7 @@ void withCluster(
       agents: { concurrency: '100%' },
       gate: { settle: `${SETTLE_MS}ms` },
     });
-    await finish(cluster, undefined, 600_000);
+    await finish(cluster, 600_000);
     const { restarted, servingSince } = cluster.observer;
     const admittedAt = (node: string) =>
       cluster.kubelets.logs.find(({ line }) => line.includes(`Admitting ${node} `)).at;

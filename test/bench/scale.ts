@@ -1,42 +1,70 @@
-/** One waiting gate, `check` and `status`, at 100 nodes and at 1,000. */
-import { ApiProxy } from '../cluster/harness/api-proxy';
+/** The gate, `check` and `status`, at 100 nodes and at 1,000. */
 import { withCluster, type Cluster } from '../cluster/harness/cluster';
-import { resolvePlans } from '../cluster/harness/drivers';
 import { agents, servers } from '../cluster/harness/nodes';
 import { kubeProgram, sleep } from '../cluster/harness/processes';
-import { CLI, NEW } from '../support/synth';
+import { CLI, find, NEW, synth } from '../support/synth';
 import { fillCluster } from './large-cluster';
 import { compare, cpuMs, peakMegabytes } from './measure';
 import { seconds } from './report';
 
+/** For so long after its last write, the gate looks at every change at once. */
+const BUSY_MS = 15_000;
 const WAIT_MS = 30_000;
 /** A kubelet reports an unchanged status every five minutes. */
 const REPORT_MS = 300_000;
 
-async function measureGate(cluster: Cluster, size: number): Promise<void> {
-  const proxy = await new ApiProxy(cluster).start();
-  await (
-    await resolvePlans(cluster, NEW)
-  )('agent-plan', 'agent-1');
-  await cluster.gateSays(/Holding agent-1: StatefulSet team-0\/app-0/);
-  const { pid } = cluster.kubelets.running('prepare')[0].child;
-  await sleep(2000);
-  const [cpuBefore, requestsBefore] = [cpuMs(pid), proxy.requests.length];
-  for (let index = 0; index < (WAIT_MS * size) / REPORT_MS; index++) {
-    await Promise.all([
-      cluster.client.patch(`/api/v1/nodes/agent-${index + 2}`, {
-        metadata: { annotations: { reported: 'now' } },
-      }),
-      sleep(REPORT_MS / size),
-    ]);
-  }
-  const wide = proxy.requests.filter(
-    (request) => /^GET \S*\/pods\?/.test(request) && !request.includes('Selector='),
+const POD_CHANGES_A_SECOND = 2;
+
+/** What the gate costs while nodes report and pods change, as they do in any cluster. */
+async function whileItWaits(cluster: Cluster, size: number, doing: string): Promise<void> {
+  const { pid } = cluster.kubelets.running('gate')[0].child;
+  await sleep(BUSY_MS);
+  const pods = [...cluster.kubelets.pods.values()].filter(({ metadata }) =>
+    metadata.namespace.startsWith('team'),
   );
-  const cpu = ((cpuMs(pid) - cpuBefore) / WAIT_MS) * 100;
+  const touch = async (paths: string[]) => {
+    for (const path of paths) {
+      const annotations = { touched: String(Date.now()) };
+      await Promise.all([
+        cluster.client.patch(path, { metadata: { annotations } }),
+        sleep(WAIT_MS / paths.length),
+      ]);
+    }
+  };
+  const [began, cpuBefore] = [Date.now(), cpuMs(pid)];
+  await Promise.all([
+    touch(agents((WAIT_MS * size) / REPORT_MS).map(({ name }) => `/api/v1/nodes/${name}`)),
+    touch(
+      pods
+        .slice(0, (WAIT_MS / 1000) * POD_CHANGES_A_SECOND)
+        .map(({ metadata }) => `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`),
+    ),
+  ]);
+  const cpu = ((cpuMs(pid) - cpuBefore) / (Date.now() - began)) * 100;
   console.log(
-    `  gate: ${peakMegabytes(pid)} MB; ${wide.length} pod requests with no selector; while it waits, ${cpu.toFixed(1)}% of a core and ${proxy.requests.length - requestsBefore} requests`,
+    `  gate, ${doing}: ${peakMegabytes(pid)} MB at the most so far, ${cpu.toFixed(1)}% of a core`,
   );
+}
+
+/** Without a scheduler, the gate's pod has to be made by hand. */
+async function startGate(cluster: Cluster): Promise<void> {
+  const { template } = find(synth({ version: NEW }), 'Deployment', 'rke2-upgrade-gate').spec;
+  await cluster.client.post('/api/v1/namespaces/system-upgrade/pods', {
+    metadata: { ...template.metadata, name: 'gate' },
+    spec: { ...template.spec, nodeName: 'server-1' },
+  });
+}
+
+async function measureGate(cluster: Cluster, size: number): Promise<void> {
+  await cluster.install({ version: NEW, paused: true });
+  await startGate(cluster);
+  await cluster.gateSays(/the rollout is paused/);
+  await whileItWaits(cluster, size, 'paused');
+  // No kubelet renews these nodes' Leases, and that is the last thing to be checked.
+  await cluster.run('kubectl label node agent-1 rke2-upgrade=disabled');
+  await cluster.install({ version: NEW });
+  await cluster.gateSays(/has stopped renewing its Lease/);
+  await whileItWaits(cluster, size, "judging every node's budgets");
 }
 
 async function measureCommands(cluster: Cluster): Promise<void> {
@@ -56,14 +84,14 @@ async function measureCommands(cluster: Cluster): Promise<void> {
 async function main(): Promise<void> {
   for (const size of [100, 1000]) {
     await withCluster(
-      { controllers: false, nodes: [...servers(3, { version: NEW }), ...agents(1)] },
+      { controllers: false, standIn: true, nodes: [...servers(3, { version: NEW }), ...agents(1)] },
       async (cluster) => {
         await cluster.install({ version: NEW });
         await fillCluster(cluster.etcd, size);
         await cluster.until('the pods to show', () => cluster.kubelets.pods.size >= size * 30);
         console.log(`${size} nodes, ${cluster.kubelets.pods.size} pods`);
-        await measureCommands(cluster);
         await measureGate(cluster, size);
+        await measureCommands(cluster);
       },
     );
   }

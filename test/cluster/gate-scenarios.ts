@@ -1,41 +1,31 @@
-/** What the gate must do whoever starts it: these run in CI without SUC, and again under it. */
+/** These run in CI with a stand-in for SUC, and again under the real one. */
 import { NEW, OLD } from '../support/synth';
 import { serveChannel } from './harness/channel';
 import { withCluster } from './harness/cluster';
-import { finish, QUICK_GATE, type Driver } from './harness/drivers';
+import { begin, QUICK_GATE } from './harness/drivers';
 import { expectCleanFinish, expectNothingMoves } from './harness/expectations';
 import { agents, names, servers } from './harness/nodes';
 
-export function gateScenarios(driver: Driver): void {
-  const { suc } = driver;
-
-  describe('three MongoDB members on three servers, with no PDB and no drain', () => {
-    const mongo = {
-      suc,
-      nodes: servers(3),
-      workloads: [{ name: 'mongo', on: names(servers(3)), warmUpMs: 6000, mayLose: 1 }],
-    };
-
-    test('never has two members down', () =>
-      withCluster(mongo, async (cluster) => {
-        await driver.begin(cluster, { version: NEW });
-        await expectCleanFinish(cluster, { driver });
-        expect(cluster.observer.mostDown.mongo).toBe(1);
-      }));
-
-    test('has an outage with gate: false', () =>
-      withCluster(mongo, async (cluster) => {
-        await driver.begin(cluster, { version: NEW, gate: false, delay: '0s' });
-        await finish(cluster, driver);
-        expect(cluster.observer.mostDown.mongo).toBeGreaterThan(1);
-      }));
-  });
-
-  test('eight gates racing for one budget admit one at a time', () =>
+export function gateScenarios(controller: { suc?: boolean; standIn?: boolean }): void {
+  test('three MongoDB members on three servers, with no PDB and no drain, are never two down', () =>
     withCluster(
       {
-        suc,
-        nodes: [...servers(1, { version: NEW }), ...agents(9)],
+        ...controller,
+        nodes: servers(3),
+        workloads: [{ name: 'mongo', on: names(servers(3)), warmUpMs: 6000, mayLose: 1 }],
+      },
+      async (cluster) => {
+        await begin(cluster, { version: NEW });
+        await expectCleanFinish(cluster);
+        expect(cluster.observer.mostDown.mongo).toBe(1);
+      },
+    ));
+
+  test('three gates racing for one budget admit one node at a time', () =>
+    withCluster(
+      {
+        ...controller,
+        nodes: [...servers(3, { version: NEW }), ...agents(9)],
         workloads: [
           {
             name: 'db',
@@ -49,18 +39,24 @@ export function gateScenarios(driver: Driver): void {
       async (cluster) => {
         // agent-9 goes first and alone; the other eight are then released by one write.
         await cluster.run(`kubectl cordon ${names(agents(8)).join(' ')}`);
-        await driver.begin(cluster, { version: NEW, agents: { concurrency: '100%' } });
+        await begin(cluster, { version: NEW, agents: { concurrency: '100%' } });
         await cluster.gateSays(/agent-9 has settled/);
         await cluster.run('kubectl -n system-upgrade create configmap rke2-upgrade-pause');
         await cluster.run(`kubectl uncordon ${names(agents(8)).join(' ')}`);
-        for (const name of names(agents(8)))
-          await cluster.gateSays(new RegExp(`Holding ${name}: the rollout is paused`));
+        await cluster.run(
+          'kubectl -n system-upgrade scale deployment rke2-upgrade-gate --replicas 3',
+        );
+        const pausedGates = () =>
+          cluster.kubelets.logs
+            .filter(({ line }) => line.includes('[paused]'))
+            .map(({ node }) => node);
+        await cluster.until('three gates', () => new Set(pausedGates()).size === 3);
         await cluster.run('kubectl -n system-upgrade delete configmap rke2-upgrade-pause');
 
         await cluster.gateSays(
-          /Holding agent-\d: StatefulSet default\/db would have 6 of 8 ready and needs 7\. Waiting for db-\d on agent-\d\.$/,
+          /Holding agent-\d.*: StatefulSet default\/db would have 6 of 8 ready and needs 7\. Waiting for db-\d on agent-\d\.$/,
         );
-        await expectCleanFinish(cluster, { driver });
+        await expectCleanFinish(cluster);
         expect(cluster.observer.mostNodesDown).toBe(1);
       },
     ));
@@ -68,7 +64,7 @@ export function gateScenarios(driver: Driver): void {
   test('a workload that is back goes on to its next node, while its slow neighbour holds its own', () =>
     withCluster(
       {
-        suc,
+        ...controller,
         nodes: [...servers(1, { version: NEW }), ...agents(4)],
         workloads: [
           { name: 'quick', on: ['agent-1', 'agent-2'], warmUpMs: 2000, mayLose: 1 },
@@ -78,7 +74,7 @@ export function gateScenarios(driver: Driver): void {
       async (cluster) => {
         const { observer } = cluster;
         await cluster.run('kubectl cordon agent-1 agent-2 agent-3');
-        await driver.begin(cluster, { version: NEW, agents: { concurrency: '100%' } });
+        await begin(cluster, { version: NEW, agents: { concurrency: '100%' } });
         await cluster.gateSays(/agent-4 has settled/);
         await cluster.run('kubectl uncordon agent-1');
         await cluster.until('its restart', () => observer.restarted.includes('agent-1'));
@@ -96,52 +92,52 @@ export function gateScenarios(driver: Driver): void {
           /Holding agent-3: StatefulSet default\/slow would have 0 of 2 ready/,
         );
         await cluster.kubelets.breakPods(() => false);
-        await expectCleanFinish(cluster, { driver });
+        await expectCleanFinish(cluster);
       },
     ));
 
   test('a server that never returns stops the rollout, is named, and the remedy resumes it', () =>
     withCluster(
       {
-        suc,
+        ...controller,
         nodes: [...servers(3, { restart: 'never-returns' }), ...agents(1)],
       },
       async (cluster) => {
-        await driver.begin(cluster, { version: NEW });
+        await begin(cluster, { version: NEW });
         const dead = await cluster.until('a restart', () => cluster.observer.restarted[0]);
         cluster.kubelets.machines.forEach(({ spec }) => {
           spec.restart = 'returns';
         });
         const { line } = await cluster.gateSays(
-          new RegExp(`Holding server-\\d: the server ${dead} is not Ready`),
+          new RegExp(`Holding server-\\d.*: the server ${dead} is not Ready`),
         );
         await cluster.gateSays(new RegExp(`Holding agent-1: .*${dead} is not Ready`));
         await expectNothingMoves(cluster);
         expect(cluster.observer.restarted).toEqual([dead]);
-        const { items } = await cluster.client.get('/api/v1/namespaces/system-upgrade/events');
-        expect(items).toContainEqual(
-          expect.objectContaining({
-            reason: 'Holding',
-            message: expect.stringContaining(`${dead} is not Ready`),
-          }),
-        );
+        await cluster.until('an Event', async () => {
+          const { items } = await cluster.client.get('/api/v1/namespaces/system-upgrade/events');
+          return items.some(
+            ({ reason, message }) =>
+              reason === 'Holding' && message.includes(`${dead} is not Ready`),
+          );
+        });
 
         expect(line).toContain(`Repair ${dead}`);
         await cluster.kubelets.machines.get(dead).boot();
-        await expectCleanFinish(cluster, { driver });
+        await expectCleanFinish(cluster);
       },
     ));
 
   test('pods that outlive the restart and then blip unready never blip together', () =>
     withCluster(
       {
-        suc,
+        ...controller,
         nodes: [...servers(1), ...agents(3)],
         workloads: [{ name: 'db', on: names(agents(3)), survives: true, mayLose: 1 }],
       },
       async (cluster) => {
-        await driver.begin(cluster, { version: NEW, agents: { concurrency: '100%' } });
-        await expectCleanFinish(cluster, { driver });
+        await begin(cluster, { version: NEW, agents: { concurrency: '100%' } });
+        await expectCleanFinish(cluster);
         expect(cluster.observer.mostDown.db).toBe(1);
       },
     ));
@@ -149,15 +145,15 @@ export function gateScenarios(driver: Driver): void {
   test('a cluster with no kube-proxy or scheduler of its own rolls, with one snapshot before its first restart', () =>
     withCluster(
       {
-        suc,
+        ...controller,
         nodes: [...servers(2), ...agents(1)].map((node) => ({
           ...node,
           disabled: ['kube-proxy', 'kube-scheduler'],
         })),
       },
       async (cluster) => {
-        await driver.begin(cluster, { version: NEW });
-        await expectCleanFinish(cluster, { driver });
+        await begin(cluster, { version: NEW });
+        await expectCleanFinish(cluster);
         const [first, second] = cluster.observer.restarts;
         const [snapshot, ...more] = cluster.kubelets.rke2On(first.node).snapshots;
         expect(Number(snapshot.split('-').at(-1))).toBeLessThanOrEqual(first.at);
@@ -168,25 +164,25 @@ export function gateScenarios(driver: Driver): void {
   test.each(['kube-scheduler', 'kube-controller-manager', 'kube-proxy'])(
     'a release whose %s crashes stops at the first of three servers',
     (component) =>
-      withCluster({ suc, nodes: [...servers(3), ...agents(1)] }, async (cluster) => {
+      withCluster({ ...controller, nodes: [...servers(3), ...agents(1)] }, async (cluster) => {
         await cluster.kubelets.breakPods(
           ({ metadata, spec }) =>
             metadata.labels.component === component &&
             spec.containers[0].image.includes('v1.34.10-'),
         );
-        await driver.begin(cluster, { version: NEW, gate: { ...QUICK_GATE, timeout: '12s' } });
+        await begin(cluster, { version: NEW, gate: { ...QUICK_GATE, timeout: '12s' } });
         await cluster.gateSays(
           new RegExp(`is halted: server-\\d .* has no Ready ${component} pod`),
         );
         await expectNothingMoves(cluster, 2000);
         expect(cluster.observer.restarted).toHaveLength(1);
-        expect(driver.isFinished(cluster)).toBe(false);
+        expect(cluster.allComplete()).toBe(false);
         expect(cluster.kubelets.logs.filter(({ line }) => line.includes('delete node'))).toEqual(
           [],
         );
 
         await cluster.kubelets.breakPods(() => false);
-        await expectCleanFinish(cluster, { driver });
+        await expectCleanFinish(cluster);
       }),
   );
 
@@ -225,7 +221,7 @@ export function gateScenarios(driver: Driver): void {
     (_, target: any, from, corrected, reason) =>
       withCluster(
         {
-          suc,
+          ...controller,
           version: from,
           nodes: [...servers(2), ...agents(1)],
         },
@@ -237,14 +233,15 @@ export function gateScenarios(driver: Driver): void {
                 ),
               }
             : target;
-          await driver.begin(cluster, props, 'stable');
+          await begin(cluster, props);
+          if (cluster.standIn) cluster.standIn.channelVersion = 'stable';
           await cluster.gateSays(reason);
           await expectNothingMoves(cluster, 3000);
           expect([...cluster.observer.cordoned, ...cluster.observer.restarted]).toEqual([]);
-          expect(driver.isFinished(cluster)).toBe(false);
+          expect(cluster.allComplete()).toBe(false);
 
-          await driver.begin(cluster, { version: corrected, gate: QUICK_GATE });
-          await expectCleanFinish(cluster, { driver, version: corrected });
+          await begin(cluster, { version: corrected, gate: QUICK_GATE });
+          await expectCleanFinish(cluster, { version: corrected });
         },
       ),
   );

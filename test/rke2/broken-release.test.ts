@@ -1,15 +1,9 @@
-import { agents, names, servers } from '../cluster/harness/nodes';
-import { commandsIn } from '../support/samples';
+import { agents, servers } from '../cluster/harness/nodes';
 import { releases, tagOf } from './harness/artifacts';
 import { withRke2 } from './harness/cluster';
 import { expectCleanFinish, statusSays } from './harness/expectations';
 
 const { first, patch, fix } = releases();
-const [, , handBack, rejoin] = commandsIn('docs/recovering.md');
-
-/** The docs' commands name the two healthy servers. */
-const naming = (healthy: string[], command: string) =>
-  command.replace('server-2 server-3', healthy.join(' '));
 
 test.concurrent.each(['kube-scheduler', 'kube-controller-manager', 'kube-proxy'])(
   'a release whose %s crashes stops at the first server, and the next release mends it',
@@ -33,15 +27,9 @@ test.concurrent.each(['kube-scheduler', 'kube-controller-manager', 'kube-proxy']
       expect(observer.restarted).toHaveLength(1);
 
       const [broken] = observer.restarted;
-      const healthy = names(servers(3)).filter((name) => name !== broken);
+      observer.reset();
       await cluster.commit({ version: fix });
-      await cluster.run(naming(healthy, handBack));
-      await statusSays(
-        cluster,
-        new RegExp(`${broken} server ${fix.replace('+', '.')} server-plan done`),
-      );
-      expect(observer.restarted).toEqual([broken]);
-      await cluster.run(naming(healthy, rejoin));
       await expectCleanFinish(cluster, fix);
+      expect(observer.restarted[0]).toBe(broken);
     }),
 );

@@ -1,23 +1,10 @@
 import { agents, controlPlaneOnly, etcdOnly, names, servers } from '../cluster/harness/nodes';
-import { find, synth } from '../support/synth';
 import { releases } from './harness/artifacts';
-import { isReady, withRke2, type Rke2Cluster } from './harness/cluster';
-import { databaseManifest } from './harness/database';
+import { withRke2, type Rke2Cluster } from './harness/cluster';
+import { addDatabase } from './harness/database';
 import { expectCleanFinish } from './harness/expectations';
 
 const { lastMinor, first, patch } = releases();
-
-async function addDatabase(cluster: Rke2Cluster): Promise<void> {
-  const hosts = cluster.hosts.slice(-3);
-  const nodeImage = find(synth({ version: first }), 'Plan').spec.prepare.image;
-  const manifest = databaseManifest(names(hosts.map(({ spec }) => spec)), nodeImage);
-  await cluster.run('kubectl create -f -', JSON.stringify(manifest));
-  await cluster.until(
-    'the database',
-    async () => (await cluster.get('pods')).filter(isReady).length === 3,
-  );
-  cluster.observer.watchDatabaseOn(hosts);
-}
 
 /** Returns how many of the database's pods were replaced. */
 async function roll(cluster: Rke2Cluster, props): Promise<number> {

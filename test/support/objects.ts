@@ -6,9 +6,10 @@ import {
   type NodeSpec,
 } from '../cluster/harness/nodes';
 import { pdbManifest, workloadManifests, type WorkloadSpec } from '../cluster/harness/workloads';
-import { NEW, OLD, synth } from './synth';
+import { find, NEW, OLD, synth } from './synth';
 
 export const NOW = Date.parse('2027-01-02T12:00:00Z');
+export const TAG = NEW.replace('+', '-');
 export const HASH = 'hash';
 export const ago = (seconds: number) => new Date(NOW - seconds * 1000).toISOString();
 
@@ -21,12 +22,14 @@ export interface NodeState extends NodeSpec {
   /** For how many seconds it has not been Ready. */
   downFor?: number;
   cordoned?: boolean;
+  annotations?: Record<string, string>;
 }
 
 export function nodeObjects(spec: NodeState): any[] {
   const { name, version = OLD, downFor, cordoned } = spec;
   const node: any = nodeManifest(spec, version);
   node.metadata.uid = `uid-${name}`;
+  node.metadata.annotations = { ...spec.annotations };
   node.spec.unschedulable = cordoned;
   node.status.conditions = readiness(downFor === undefined, downFor);
   const lease = {
@@ -54,9 +57,19 @@ export function podObject(
   return {
     apiVersion: 'v1',
     kind: 'Pod',
-    metadata: { name, namespace: 'default', labels, ownerReferences, creationTimestamp: ago(3600) },
+    metadata: {
+      name,
+      uid: `uid-${name}`,
+      namespace: 'default',
+      labels,
+      ownerReferences,
+      creationTimestamp: ago(3600),
+    },
     spec: { nodeName, ...spec },
-    status: { phase: nodeName ? 'Running' : 'Pending', conditions: readiness(ready) },
+    status: {
+      phase: nodeName ? 'Running' : 'Pending',
+      conditions: readiness(ready, ready ? 3600 : 30),
+    },
   };
 }
 
@@ -104,7 +117,7 @@ export function jobObjects(
   plan: string,
   node: string,
   {
-    container = 'prepare',
+    container = 'upgrade',
     state = { running: {} } as object,
     phase = 'Pending',
     hash = HASH,
@@ -132,29 +145,22 @@ export function jobObjects(
   ];
 }
 
-/** A gate that is waiting on its node, with the pod that has tried the upgrade image. */
-export function gateObjects(
-  plan: string,
-  node: string,
-  check: object = { phase: 'Succeeded' },
-): any[] {
-  const [job, pod] = jobObjects(plan, node);
-  const metadata = inNamespace(`image-check-${node}`, {
-    labels: { 'rke2-upgrade/image-check': 'x' },
-    ownerReferences: [{ kind: 'Pod', name: pod.metadata.name, controller: true }],
-  });
-  return [
-    job,
-    pod,
-    {
-      apiVersion: 'v1',
-      kind: 'Pod',
-      metadata,
-      spec: { nodeName: node, restartPolicy: 'OnFailure' },
-      status: check,
-    },
-  ];
-}
+/** The pod that tries the upgrade image on a node. */
+export const imageCheckObject = (node: string, status: object, version = TAG) => ({
+  apiVersion: 'v1',
+  kind: 'Pod',
+  metadata: inNamespace(`check-${node}`, {
+    labels: { 'rke2-upgrade/image-check': version },
+    creationTimestamp: ago(5),
+  }),
+  spec: { nodeName: node, restartPolicy: 'Never' },
+  status,
+});
+
+export const ADMITTED = {
+  'rke2-upgrade/admitted': TAG,
+  'rke2-upgrade/admitted-by': 'system-upgrade',
+};
 
 /** How a whole workload of one pod stood at admission. */
 export const baseline = (kind: string, name: string) => ({
@@ -166,19 +172,34 @@ export const baseline = (kind: string, name: string) => ({
   desired: 1,
 });
 
-export const claimOf = (node: string, plan: string, more = {}) => ({
-  format: 1,
-  node,
-  uid: `uid-${node}`,
-  plan,
-  hash: HASH,
-  version: NEW.replace('+', '-'),
-  at: NOW - 60_000,
-  cordon: true,
-  alone: false,
-  owners: [],
-  ...more,
-});
+/** A claim whose node has been given its Job. `sceneObjects` moves its record to the Node. */
+export function claimOf(node: string, plan: string, more: any = {}) {
+  const { cordon = true, owners = [], staticPods, lastWords, ...rest } = more;
+  const claim = {
+    node,
+    uid: `uid-${node}`,
+    plan,
+    version: TAG,
+    at: NOW - 60_000,
+    step: 'upgrade',
+    ...rest,
+  };
+  const { uid, version, at, alone, snapshotOf } = claim;
+  const record = {
+    node,
+    uid,
+    plan,
+    version,
+    at,
+    alone,
+    snapshotOf,
+    cordon,
+    owners,
+    staticPods,
+    lastWords,
+  };
+  return { ...claim, record };
+}
 
 export const configMapObject = (name: string, data = {}) => ({
   apiVersion: 'v1',
@@ -187,9 +208,9 @@ export const configMapObject = (name: string, data = {}) => ({
   data,
 });
 
-export function ledgerObject(claims: object[], progress?: object, settledOwners?: object) {
+export function ledgerObject(claims: object[], progress?: object) {
   const whole = progress && {
-    version: NEW.replace('+', '-'),
+    version: TAG,
     settledAt: {},
     soaked: [],
     unreadyBefore: [],
@@ -197,7 +218,7 @@ export function ledgerObject(claims: object[], progress?: object, settledOwners?
     ...progress,
   };
   return configMapObject('rke2-upgrade-ledger', {
-    'ledger.json': JSON.stringify({ format: 1, claims, settledOwners, progress: whole }),
+    'ledger.json': JSON.stringify({ format: 2, claims, progress: whole }),
   });
 }
 
@@ -206,17 +227,39 @@ export interface Scene {
   props?: object;
   workloads?: WorkloadState[];
   more?: any[];
+  /** The upgrade image has yet to be tried on the nodes. */
+  unchecked?: boolean;
   /** Changes the objects in place. */
   edit?: (objects: any[]) => unknown;
 }
 
-export function sceneObjects({ nodes, props = {}, workloads = [], more = [], edit }: Scene): any[] {
+function moveRecordsToNodes(objects: any[]): void {
+  const stored = find(objects, 'ConfigMap', 'rke2-upgrade-ledger');
+  const ledger = JSON.parse(stored?.data['ledger.json'] ?? '{}');
+  if (ledger.format !== 2) return;
+  for (const claim of ledger.claims.filter(({ record }) => record)) {
+    const { annotations = {} } = find(objects, 'Node', claim.node)?.metadata ?? {};
+    annotations['rke2-upgrade/claim'] = JSON.stringify({ format: 2, ...claim.record });
+    delete claim.record;
+  }
+  stored.data['ledger.json'] = JSON.stringify(ledger);
+}
+
+export function sceneObjects(scene: Scene): any[] {
+  const { nodes, props = {}, workloads = [], more = [], unchecked, edit } = scene;
+  const { version } = { version: NEW, ...props };
+  const checked = (node: NodeState): NodeState => {
+    if (unchecked || !version || node.version === version) return node;
+    const annotations = { 'rke2-upgrade/checked': version.replace('+', '-'), ...node.annotations };
+    return { ...node, annotations };
+  };
   const objects = [
-    ...applied(synth({ version: NEW, ...props })),
-    ...nodes.flatMap(nodeObjects),
+    ...applied(synth({ version, ...props })),
+    ...nodes.map(checked).flatMap(nodeObjects),
     ...workloads.flatMap(workloadObjects),
     ...JSON.parse(JSON.stringify(more)),
   ];
+  moveRecordsToNodes(objects);
   edit?.(objects);
   return objects;
 }

@@ -2,9 +2,9 @@
 import { indexBy } from '../../rules/lists';
 import { qualified } from '../../rules/model';
 import { runsApiServer } from '../../rules/nodes/roles';
-import { namesOf, someOf } from '../../rules/wording';
+import { namesOf, shellWord, someOf } from '../../rules/wording';
 import { isSuc } from '../cluster/snapshot';
-import { finding, shellWord, type Finding } from '../finding';
+import { finding, type Finding } from '../finding';
 import type { Subject } from '../subject';
 
 const ENFORCE_LABEL = 'pod-security.kubernetes.io/enforce';

@@ -1,12 +1,13 @@
 /** Whether a Job can run on each selected node. */
 import type { Node, Taint, Toleration } from '../../rules/model';
-import { HOSTNAME_LABEL, OPT_OUT_LABEL } from '../../rules/names';
+import { OPT_OUT_LABEL } from '../../rules/names';
+import { nodeNameHold } from '../../rules/nodes/jobs';
 import { isLongGone } from '../../rules/nodes/node-health';
 import { isServer } from '../../rules/nodes/roles';
-import { cordons } from '../../rules/rollout/stages';
-import { namesOf, someOf } from '../../rules/wording';
-import { finding, labelCommand, shellWord, type Finding } from '../finding';
-import { isGated, type Subject } from '../subject';
+import { cordons, isGated } from '../../rules/rollout/stages';
+import { namesOf, shellWord, someOf } from '../../rules/wording';
+import { finding, findingFor, labelCommand, type Finding } from '../finding';
+import type { Subject } from '../subject';
 
 function tolerates({ key, operator, value = '', effect }: Toleration, taint: Taint): boolean {
   return (
@@ -85,13 +86,8 @@ export function* checkNodes(subject: Subject): Iterable<Finding> {
     const paste = labelCommand(agents, `${OPT_OUT_LABEL}=disabled`);
     yield finding('node-not-ready', cause, 'Repair it, or leave it out:', { nodes: agents, paste });
   }
-  for (const node of subject.nodes.filter(
-    (one) => one.labels[HOSTNAME_LABEL] !== one.name && subject.plansOf(one).length > 0,
-  )) {
-    const cause = `${node.name} has ${HOSTNAME_LABEL}=${node.labels[HOSTNAME_LABEL]}. SUC mixes the two names up, and deletes the node's Job as out of turn.`;
-    yield finding('hostname-mismatch', cause, 'Make them the same:', {
-      nodes: [node],
-      paste: labelCommand([node], `${HOSTNAME_LABEL}=${node.name}`),
-    });
+  for (const node of subject.nodes.filter((one) => subject.plansOf(one).length > 0)) {
+    const hold = nodeNameHold(node);
+    if (hold) yield findingFor('hostname-mismatch', `${node.name}: `, hold, [node]);
   }
 }

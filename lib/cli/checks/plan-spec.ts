@@ -1,5 +1,6 @@
 /** What is wrong with a Plan whatever cluster it meets. */
 import { formatDuration } from '../../rules/amounts';
+import { describeRemedy } from '../../rules/hold';
 import type { Plan } from '../../rules/model';
 import { CONTROL_PLANE_LABEL } from '../../rules/names';
 import { invalidTarget } from '../../rules/versions/refusals';
@@ -112,7 +113,7 @@ function* fields(plan: VettedPlan): Iterable<Finding> {
     yield finding(
       'invalid-version',
       cause,
-      invalid && !spec.version ? invalid.remedy : 'Write the release in full, such as:',
+      invalid && !spec.version ? describeRemedy(invalid) : 'Write the release in full, such as:',
       { plan, paste: 'version: v1.34.10+rke2r1' },
     );
   }

@@ -8,6 +8,7 @@ import { describeUnread } from '../cluster/snapshot';
 import type { Unavailable } from '../cluster/sources';
 import { isError, type Finding } from '../finding';
 import type { Subject } from '../subject';
+import { checkGate } from './gate';
 import { checkInstallation } from './installation';
 import { checkNodes } from './nodes';
 import { checkPlanSpecs } from './plan-spec';
@@ -59,7 +60,7 @@ function outcomeFor(
   const obstacle =
     error ??
     general.find((one) => (one.plan ?? plan.name) === plan.name) ??
-    own.find(({ id }) => id === 'workload-holds' || id === 'node-cordoned');
+    own.find(({ id }) => ['workload-holds', 'wait-for-holds', 'node-cordoned'].includes(id));
   return obstacle ? obstacle.id : `to ${target ? asRelease(target) : "the channel's"}`;
 }
 
@@ -70,6 +71,7 @@ export function buildCheckReport(subject: Subject, metrics: string | Unavailable
     ...checkInstallation(subject),
     ...checkNodes(subject),
     ...checkVersions(subject, typeof metrics === 'string' ? metrics : ''),
+    ...checkGate(subject),
     ...checkWorkloads(subject),
   ].sort((a, b) => Number(isError(b)) - Number(isError(a)));
   const byNode = indexBy(findings, ({ nodes = [] }) => nodes);

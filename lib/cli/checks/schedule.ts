@@ -1,8 +1,21 @@
-import { formatDuration, scaled } from '../../rules/amounts';
-import type { Rollout } from '../../rules/rollout/rollout';
-import { scheduleHold } from '../../rules/rollout/turn';
+import { formatDuration } from '../../rules/amounts';
+import { describeRemedy } from '../../rules/hold';
+import { concurrencyOf } from '../../rules/schedule/concurrency';
+import type { Rollout, Stage } from '../../rules/rollout/rollout';
+import { scheduleHold } from '../../rules/schedule/pause';
 import { formatTime } from '../../rules/schedule/window';
 import { counted } from '../../rules/wording';
+
+function describeStage(stage: Stage): string {
+  const { plan, nodes, drain, soakMs } = stage;
+  const parts = [
+    `${plan}: ${counted(nodes.length, 'node')}`,
+    `${concurrencyOf(stage)} at a time`,
+    drain && 'drained',
+    soakMs && `then a soak of ${formatDuration(soakMs)}`,
+  ];
+  return parts.filter(Boolean).join(', ');
+}
 
 /** The gate's settings in words: in the manifests they are JSON, in seconds and milliseconds. */
 export function describeSchedule(rollout: Rollout): string[] {
@@ -12,17 +25,12 @@ export function describeSchedule(rollout: Rollout): string[] {
   } = rollout;
   const hold = scheduleHold(rollout);
   return [
-    ...stages
-      .filter(({ nodes }) => nodes.length > 0)
-      .map(
-        ({ plan, nodes, concurrency, soakMs }) =>
-          `${plan}: ${counted(nodes.length, 'node')}, ${scaled(concurrency, nodes.length, Math.ceil)} at a time${soakMs ? `, then a soak of ${formatDuration(soakMs)}` : ''}`,
-      ),
+    ...stages.filter(({ nodes }) => nodes.length > 0).map(describeStage),
     ...windows.map(
       ({ days, start, end, timeZone }) =>
         `Window: ${days.length === 7 ? 'every day' : days.join(', ')} from ${formatTime(start)} to ${formatTime(end)} ${timeZone}`,
     ),
     ...blackouts.map(({ from, to }) => `Blackout: ${from === to ? from : `${from} to ${to}`}`),
-    ...(hold ? [`Now ${hold.reason} ${hold.remedy}`] : []),
+    ...(hold ? [`Now ${hold.reason} ${describeRemedy(hold)}`] : []),
   ];
 }

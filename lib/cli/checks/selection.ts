@@ -6,6 +6,8 @@ import { isServer, isWindows, roleOf } from '../../rules/nodes/roles';
 import { formatRequirement, meets, requirementsOf } from '../../rules/selector';
 import {
   hasOptedOut,
+  isAboutAdmission,
+  isGated,
   isDisabledFor,
   stageRequirements,
   targetOf,
@@ -13,12 +15,13 @@ import {
 import { asRelease, parseRelease, standing } from '../../rules/versions/version';
 import { namesOf, someOf } from '../../rules/wording';
 import { asYaml, finding, labelCommand, type Finding } from '../finding';
-import { isGated, type Subject } from '../subject';
+import type { Subject } from '../subject';
 import { MASTER_LABEL, selectorProblems } from './plan-spec';
 
 const KUBERNETES_LABEL = /^(node-role\.|node\.|topology\.|beta\.)?kubernetes\.io\/(?!worker$)/;
 
-const requirementsIn = ({ spec }: Plan): Requirement[] => requirementsOf(spec.nodeSelector ?? {});
+const requirementsIn = ({ spec }: Plan): Requirement[] =>
+  requirementsOf(spec.nodeSelector ?? {}).filter((one) => !isAboutAdmission(one));
 const excludes = ({ operator }: Requirement): boolean =>
   operator === 'NotIn' || operator === 'DoesNotExist';
 const listed = (nodes: readonly Node[]): string => someOf(namesOf(nodes));

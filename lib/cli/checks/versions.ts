@@ -2,7 +2,7 @@
 import type { Node } from '../../rules/model';
 import { notRke2, serverLeftBehind } from '../../rules/versions/refusals';
 import { isServer, isWindows } from '../../rules/nodes/roles';
-import { targetOf } from '../../rules/rollout/stages';
+import { isGated, targetOf } from '../../rules/rollout/stages';
 import { pathRefusal } from '../../rules/versions/upgrade-path';
 import {
   asRelease,
@@ -10,9 +10,9 @@ import {
   parseRelease,
   standing,
 } from '../../rules/versions/version';
-import { namesOf, someOf } from '../../rules/wording';
-import { finding, shellWord, type Finding } from '../finding';
-import { isGated, type Subject } from '../subject';
+import { namesOf, shellWord, someOf } from '../../rules/wording';
+import { finding, findingFor, type Finding } from '../finding';
+import type { Subject } from '../subject';
 import { removedApis } from './removed-apis';
 
 const RKE2_POLICIES = [
@@ -70,7 +70,7 @@ function* refusedNodes(
     yield finding(
       'not-rke2',
       `${someOf(namesOf(foreign))}: ${refusal.reason}`,
-      `Check that this is the right cluster. ${refusal.remedy}`,
+      `Check that this is the right cluster. ${refusal.advice}`,
       { nodes: foreign },
     );
   const agents = nodes.filter(
@@ -79,7 +79,7 @@ function* refusedNodes(
   const ahead =
     agents.length > 0 &&
     serverLeftBehind(subject.nodes, target, (node) => subject.plansOf(node).length > 0);
-  if (ahead) yield finding('ahead-of-servers', ahead.reason, ahead.remedy, { nodes: agents });
+  if (ahead) yield findingFor('ahead-of-servers', '', ahead, agents);
 }
 
 export function* checkVersions(subject: Subject, metrics = ''): Iterable<Finding> {
@@ -111,7 +111,7 @@ export function* checkVersions(subject: Subject, metrics = ''): Iterable<Finding
       target,
       subject.rolloutOf(plan)?.settings.waiveStops ?? [],
     );
-    if (refusal) yield finding(refusal.id, refusal.reason, refusal.remedy);
+    if (refusal) yield findingFor(refusal.id, '', refusal);
     const fromMinor = Math.min(
       ...servers.map((node) => parseKubeletVersion(node.kubeletVersion)?.minor ?? targetMinor),
     );

@@ -71,11 +71,7 @@ export const COLLECTIONS = {
   deployments: of('Deployment', resources.controllers('Deployment')),
   statefulSets: of('StatefulSet', resources.controllers('StatefulSet')),
   daemonSets: of('DaemonSet', resources.controllers('DaemonSet')),
-  // A Deployment's own are never read, and there are ten of them to each Deployment.
-  replicaSets: of('ReplicaSet', {
-    ...resources.controllers('ReplicaSet'),
-    labelSelector: '!pod-template-hash',
-  }),
+  replicaSets: of('ReplicaSet', resources.controllers('ReplicaSet')),
   disruptionBudgets: of('PodDisruptionBudget', resources.disruptionBudgets()),
   leases: of(
     'Lease',

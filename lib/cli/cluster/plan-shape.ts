@@ -37,7 +37,12 @@ const selector = some({
   matchLabels: v.record(text, text),
   matchExpressions: v.array(v.object({ key: text, operator: text, values: v.optional(texts) })),
 });
-const container = some({ image: text, command: texts, args: texts });
+const container = some({
+  image: text,
+  command: texts,
+  args: texts,
+  envs: v.array(v.object({ name: text })),
+});
 
 const optional = some({
   version: text,

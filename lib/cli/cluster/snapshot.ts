@@ -1,9 +1,10 @@
 import { anyObjects } from '../../kube/resources';
 import type { RawObject } from '../../kube/shapes';
-import { qualified, type AnyObject } from '../../rules/model';
+import { indexBy } from '../../rules/lists';
+import { qualified, type AnyObject, type QueryAnswer } from '../../rules/model';
 import { SETTINGS_KEY } from '../../rules/names';
 import { matches } from '../../rules/selector';
-import { parseSettings, type Precondition } from '../../rules/state/settings';
+import { readSettings, type Precondition } from '../../rules/state/settings';
 import {
   collect,
   collectionIn,
@@ -18,8 +19,8 @@ export interface Snapshot extends Collections {
   readonly now: number;
   /** What could not be read, and why. Such a collection is empty. */
   readonly unread: ReadonlyMap<CollectionName, string>;
-  /** The objects that `gate.waitFor` names, by `JSON.stringify` of the entry. Undefined for a kind that the cluster lacks. */
-  readonly awaited: ReadonlyMap<string, readonly AnyObject[] | undefined>;
+  /** The objects that `gate.waitFor` names, by `JSON.stringify` of the entry. */
+  readonly awaited: ReadonlyMap<string, QueryAnswer>;
 }
 
 const ALL = Object.keys(COLLECTIONS) as CollectionName[];
@@ -57,14 +58,19 @@ function awaitedCollection(entry: Precondition): Collection<AnyObject> {
   return { kind: entry.kind, resource: anyObjects(entry), includes };
 }
 
+async function answerFor(entry: Precondition, source: Source): Promise<QueryAnswer> {
+  const objects = await source.read(awaitedCollection(entry));
+  if (objects === NO_SUCH_KIND) return { kind: 'no-such-kind' };
+  if ('unavailable' in objects) return { kind: 'unreadable', why: objects.unavailable };
+  return { kind: 'objects', objects };
+}
+
 export async function withAwaited(snapshot: Snapshot, source: Source): Promise<Snapshot> {
-  const awaited = new Map<string, readonly AnyObject[] | undefined>();
-  for (const entry of snapshot.settings.flatMap(
-    ({ data }) => parseSettings(data[SETTINGS_KEY])?.waitFor ?? [],
-  )) {
-    const objects = await source.read(awaitedCollection(entry));
-    if (!('unavailable' in objects)) awaited.set(JSON.stringify(entry), objects);
-    else if (objects === NO_SUCH_KIND) awaited.set(JSON.stringify(entry), undefined);
+  const awaited = new Map<string, QueryAnswer>();
+  for (const { data } of snapshot.settings) {
+    const settings = readSettings(data[SETTINGS_KEY]);
+    for (const entry of settings.kind === 'read' ? settings.value.waitFor : [])
+      awaited.set(JSON.stringify(entry), await answerFor(entry, source));
   }
   return { ...snapshot, awaited };
 }
@@ -78,10 +84,13 @@ export function withApplied(snapshot: Snapshot, manifests: readonly RawObject[])
     ...new Map([...present, ...applied].map((object) => [qualified(object), object])).values(),
   ];
   const plans = collect(COLLECTIONS.plans, manifests).map((plan) => {
-    const live = snapshot.plans.find(
-      (other) => qualified(other) === qualified(plan) && other.spec.channel === plan.spec.channel,
-    );
-    return { ...plan, latestVersion: plan.latestVersion ?? live?.latestVersion };
+    const live = snapshot.plans.find((other) => qualified(other) === qualified(plan));
+    const resolved = live?.spec.channel === plan.spec.channel ? live?.latestVersion : undefined;
+    return {
+      ...plan,
+      createdAt: live?.createdAt ?? plan.createdAt,
+      latestVersion: plan.latestVersion ?? resolved,
+    };
   });
   const controllers = collect(COLLECTIONS.deployments, manifests).filter(isSuc);
   return {
@@ -108,10 +117,14 @@ export const isSuc = ({ name, images }: Collections['deployments'][number]): boo
   images.some((image) => image.includes('system-upgrade-controller'));
 
 /** One line for each cause, such as "Pod, Job: not permitted". */
-export function describeUnread({ unread }: Snapshot): string[] {
-  const causes = [...new Set(unread.values())];
-  return causes.map(
-    (cause) =>
-      `${[...new Set([...unread].filter(([, why]) => why === cause).map(([name]) => COLLECTIONS[name].kind))].join(', ')}: ${cause}`,
+export function describeUnread({ unread, awaited }: Snapshot): string[] {
+  const kindsByCause = indexBy([...unread], ([, cause]) => [cause]);
+  const lines = [...kindsByCause].map(([cause, collections]) => {
+    const kinds = new Set(collections.map(([name]) => COLLECTIONS[name].kind));
+    return `${[...kinds].join(', ')}: ${cause}`;
+  });
+  const ofWaitFor = [...awaited.values()].flatMap((answer) =>
+    answer.kind === 'unreadable' ? [`what gate.waitFor names: ${answer.why}`] : [],
   );
+  return [...lines, ...new Set(ofWaitFor)];
 }

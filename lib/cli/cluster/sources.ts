@@ -48,8 +48,7 @@ export function savedSource(objects: readonly RawObject[], absence = 'none in --
 function following(api: Api): <T>(resource: Resource<T>) => Promise<readonly T[]> {
   const informers = new Map<string, Informer<unknown>>();
   return async <T>(resource: Resource<T>) => {
-    const informer =
-      informers.get(url(resource)) ?? new Informer<unknown>(api, resource, () => undefined);
+    const informer = informers.get(url(resource)) ?? new Informer<unknown>(api, resource);
     informers.set(url(resource), informer);
     while (!informer.synced && informer.error === undefined) await sleep(10);
     if (!informer.synced) throw informer.error;

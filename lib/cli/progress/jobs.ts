@@ -1,5 +1,7 @@
 /** What SUC does not say about a node's Job. */
 import { formatDuration } from '../../rules/amounts';
+import { lastWordsIn } from '../../rules/nodes/jobs';
+import { isGated, isVerifier } from '../../rules/rollout/stages';
 import { cannotPull } from '../../rules/nodes/image-check';
 import { isFinished, type Job, type Node, type Plan, type Pod } from '../../rules/model';
 import { planLabel, SUC_LABEL } from '../../rules/names';
@@ -58,7 +60,7 @@ function podTrouble(plan: Plan, pods: readonly Pod[], now: number): Explanation 
     };
   if (pod.phase !== 'Failed' || failed.length < FAILURES_THAT_MATTER) return undefined;
   return {
-    reason: `its Job has failed ${failed.length} times (${message || reason}).`,
+    reason: `its Job has failed ${failed.length} times (${lastWordsIn(message) || reason}).`,
     remedy: `For the error: kubectl -n ${plan.namespace} logs ${pod.name} -c ${container ?? 'upgrade'}`,
   };
 }
@@ -84,11 +86,16 @@ export function jobOf(
   const isCurrent = ({ labels }: Job | Pod): boolean => labels[planLabel(name)] === latestHash;
   const job = jobsOnNode.find((one) => one.namespace === namespace && isCurrent(one));
   const ofPlan = subject.view
-    .podsIn(namespace, { matchLabels: { [SUC_LABEL.node]: node.name, [SUC_LABEL.plan]: name } })
+    .podsIn(namespace)
+    .filter(({ labels }) => labels[SUC_LABEL.node] === node.name && labels[SUC_LABEL.plan] === name)
     .toSorted((a, b) => a.createdAt - b.createdAt);
   const pods = ofPlan.filter(isCurrent);
   const pod = pods.at(-1);
   const found = (trouble?: Explanation): NodeJob => ({ job, pod, trouble });
+
+  const isLookedAfter = isGated(plan) || isVerifier(plan);
+  // The gate replaces a Job that has failed or vanished, and removes an old one.
+  if (isLookedAfter && (!job || job.failure)) return found();
 
   const old =
     ofPlan.find(
@@ -96,10 +103,10 @@ export function jobOf(
         !isCurrent(one) &&
         !isFinished(one) &&
         one.runningContainer === undefined &&
-        !one.terminating,
+        one.deletedAt === undefined,
     ) ??
     ofPlan.find((one) => !isCurrent(one) && !isFinished(one) && one.runningContainer === 'prepare');
-  if (old && !pod?.node) {
+  if (old && !pod?.node && !isLookedAfter) {
     // An old Job that is still at work ends by itself, and is not to be deleted in mid-restart.
     if (job && subject.snapshot.now - job.createdAt <= POD_OVERDUE_MS) return found();
     const version = old.labels[SUC_LABEL.version] ?? '';

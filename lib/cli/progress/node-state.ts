@@ -1,22 +1,21 @@
 import { formatDuration, parseDuration } from '../../rules/amounts';
-import { decide } from '../../rules/rollout/decide';
-import { needsAPerson } from '../../rules/hold';
-import { isFinished, type Node, type Plan } from '../../rules/model';
-import { planLabel, SUC_LABEL } from '../../rules/names';
+import { describeRemedy, type Hold, type HoldId } from '../../rules/hold';
+import type { Node, Plan } from '../../rules/model';
+import { GATE_NAME, planLabel } from '../../rules/names';
 import { repairRemedy } from '../../rules/nodes/remedies';
-import type { OpenClaim, Rollout } from '../../rules/rollout/rollout';
-import { DEFAULT_TIMEOUT } from '../../rules/state/settings';
 import { whyUnsettled } from '../../rules/nodes/settling';
-import { cordons, targetOf } from '../../rules/rollout/stages';
-import { haltedBy } from '../../rules/rollout/turn';
+import { hasRestarted, type Rollout } from '../../rules/rollout/rollout';
+import { cordons, isGated, targetOf } from '../../rules/rollout/stages';
+import { DEFAULT_TIMEOUT } from '../../rules/state/settings';
 import { asRelease, standing } from '../../rules/versions/version';
 import type { Subject } from '../subject';
 import type { Explanation, NodeJob } from './jobs';
 
 export type State = 'done' | 'restarting' | 'settling' | 'held' | 'waiting' | 'failed' | 'skipped';
 
-export interface NodeState extends Partial<Explanation> {
+export interface NodeState extends Partial<Explanation>, Pick<Hold, 'blocker' | 'commands'> {
   readonly state: State;
+  readonly hold?: HoldId;
   /** The rollout cannot finish until a person acts. */
   readonly halts?: boolean;
 }
@@ -28,26 +27,42 @@ const failed = ({ reason, remedy }: Explanation): NodeState => ({
   halts: true,
 });
 
-const canJudge = (subject: Subject): boolean =>
-  subject.has('pods', 'deployments', 'statefulSets', 'disruptionBudgets', 'leases', 'ledgers');
+/** By node name, what the gate holds. Undefined if too little could be read to ask its rules. */
+export type GateHolds = ReadonlyMap<string, Hold> | undefined;
 
-function claimedState(
-  subject: Subject,
-  rollout: Rollout,
-  open: OpenClaim,
-  restarted: boolean,
-): NodeState | undefined {
-  const state = restarted ? 'settling' : 'restarting';
-  if (!canJudge(subject)) return { state };
-  const halt = haltedBy(rollout, open);
-  if (halt) return failed(halt);
-  if (!restarted) return { state };
-  const trouble = whyUnsettled(rollout, open);
-  // With no gate running, nobody is there to close the claim of a node that is back.
-  const watched = subject.view
-    .podsIn(rollout.namespace)
-    .some((pod) => SUC_LABEL.plan in pod.labels && !isFinished(pod));
-  return trouble || watched ? { state, reason: trouble && `it ${trouble}.` } : undefined;
+function heldBy(hold: Hold, state: State): NodeState {
+  const { id, reason, blocker, commands, needsPerson: halts = false } = hold;
+  return { state, hold: id, reason, remedy: describeRemedy(hold), blocker, commands, halts };
+}
+
+function gatedState(
+  node: Node,
+  plan: Plan,
+  rollout: Rollout | undefined,
+  holds: GateHolds,
+): NodeState {
+  const hold = holds?.get(node.name);
+  const open = rollout?.claims.get(node.name);
+  if (hold)
+    return heldBy(
+      hold,
+      hold.blocker?.name === node.name && hold.id === 'halted' ? 'failed' : 'held',
+    );
+
+  const isAtTarget = standing(node.kubeletVersion, targetOf(plan) ?? '') === 'at';
+  if (rollout && open && (isAtTarget || open.state === 'current')) {
+    if (!isAtTarget && !hasRestarted(open)) return { state: 'restarting' };
+    const trouble = holds && whyUnsettled(rollout, open);
+    return { state: 'settling', reason: trouble && `it ${trouble}.` };
+  }
+  if (isAtTarget)
+    return node.ready ? { state: 'done' } : { state: 'settling', reason: 'it is not Ready.' };
+  if (holds) return { state: 'waiting' };
+  return {
+    state: 'held',
+    reason: 'the gate has not admitted it.',
+    remedy: `For the reason: kubectl -n ${plan.namespace} logs deployment/${GATE_NAME}`,
+  };
 }
 
 function restartedState(node: Node, plan: Plan, { job }: NodeJob): NodeState {
@@ -63,42 +78,10 @@ function restartedState(node: Node, plan: Plan, { job }: NodeJob): NodeState {
   return { state: 'done' };
 }
 
-function gateState(
-  subject: Subject,
-  rollout: Rollout,
-  node: Node,
-  plan: Plan,
-  pod: string,
-): NodeState {
-  const unread = rollout.settings.waitFor.some(
-    (entry) => !subject.snapshot.awaited.has(JSON.stringify(entry)),
-  );
-  if (unread || !canJudge(subject))
-    return {
-      state: 'held',
-      reason: 'its gate is waiting.',
-      remedy: `For the reason: kubectl -n ${plan.namespace} logs ${pod} -c prepare`,
-    };
-  const decision = decide(rollout, {
-    node: node.name,
-    plan: plan.name,
-    hash: plan.latestHash ?? '',
-    version: plan.latestVersion ?? '',
-    pod,
-  });
-  if (decision.verdict !== 'hold') return { state: 'waiting' };
-  const { reason, remedy } = decision.hold;
-  return { state: 'held', reason, remedy, halts: needsAPerson(decision.hold) };
-}
-
 function behindState(subject: Subject, node: Node, plan: Plan, { job, pod }: NodeJob): NodeState {
-  const rollout = subject.rolloutOf(plan);
-  if (pod?.runningContainer === 'prepare') {
-    return rollout
-      ? gateState(subject, rollout, node, plan, pod.name)
-      : { state: 'held', reason: 'its prepare step is waiting.' };
-  }
-  if (job?.complete || (!rollout && pod?.runningContainer)) return { state: 'restarting' };
+  if (pod?.runningContainer === 'prepare')
+    return { state: 'held', reason: 'its prepare step is waiting.' };
+  if (job?.complete || pod?.runningContainer) return { state: 'restarting' };
   if (
     plan.latestHash &&
     node.labels[planLabel(plan.name)] === plan.latestHash &&
@@ -126,12 +109,18 @@ function deadState(
   if (node.ready || snapshot.now - node.readyChangedAt <= timeoutMs) return undefined;
   return failed({
     reason: `it has not been Ready for over ${formatDuration(timeoutMs)}.`,
-    remedy: repairRemedy(node, snapshot.now),
+    remedy: describeRemedy(repairRemedy(node, snapshot.now)),
   });
 }
 
 /** By the kubelet's version. A Plan's status says Complete for nodes that never came back. */
-export function stateOf(subject: Subject, node: Node, plan: Plan, nodeJob: NodeJob): NodeState {
+export function stateOf(
+  subject: Subject,
+  node: Node,
+  plan: Plan,
+  nodeJob: NodeJob,
+  holds: GateHolds,
+): NodeState {
   const target = targetOf(plan);
   if (!target) return { state: 'waiting' };
   const position = standing(node.kubeletVersion, target);
@@ -143,19 +132,11 @@ export function stateOf(subject: Subject, node: Node, plan: Plan, nodeJob: NodeJ
   const rollout = subject.rolloutOf(plan);
   const dead = deadState(subject, node, rollout);
   if (dead) return dead;
-  // Even at the target, a node holds one of its Plan's slots until a Job has completed for it.
-  if (nodeJob.trouble && (position === 'behind' || plan.applying.includes(node.name)))
-    return failed(nodeJob.trouble);
+  // Even at the target, a node holds one of a stock Plan's slots until a Job has completed for it.
+  const holdsSlot = !isGated(plan) && plan.applying.includes(node.name);
+  if (nodeJob.trouble && (position === 'behind' || holdsSlot)) return failed(nodeJob.trouble);
 
-  const open = rollout?.claims.get(node.name);
-  const claimed =
-    rollout && open && (open.state === 'current' || position === 'at')
-      ? claimedState(subject, rollout, open, position === 'at')
-      : undefined;
-  return (
-    claimed ??
-    (position === 'at'
-      ? restartedState(node, plan, nodeJob)
-      : behindState(subject, node, plan, nodeJob))
-  );
+  if (isGated(plan)) return gatedState(node, plan, rollout, holds);
+  if (position === 'at') return restartedState(node, plan, nodeJob);
+  return behindState(subject, node, plan, nodeJob);
 }

@@ -1,11 +1,14 @@
-import type { Hold } from '../../rules/hold';
+import { describeRemedy, type Hold } from '../../rules/hold';
 import { indexBy } from '../../rules/lists';
-import { qualified, type Job, type Plan } from '../../rules/model';
-import { SUC_LABEL } from '../../rules/names';
-import { targetOf } from '../../rules/rollout/stages';
-import { scheduleHold } from '../../rules/rollout/turn';
+import { qualified, type Plan } from '../../rules/model';
+import { APP_NAME_LABEL, GATE_NAME, SUC_LABEL } from '../../rules/names';
+import { FAILING, GATE_CONDITION } from '../../rules/rollout/plan-status';
+import { isGated, targetOf } from '../../rules/rollout/stages';
+import { reconcile } from '../../rules/rollout/reconcile';
+import { scheduleHold } from '../../rules/schedule/pause';
 import { asRelease, asTag } from '../../rules/versions/version';
 import { withoutLogin } from '../../rules/wording';
+import { standstillFindings } from '../checks/gate';
 import { checkInstallation } from '../checks/installation';
 import { checkPlanSpecs } from '../checks/plan-spec';
 import { identify, whyLeftOut, type NodeIdentity } from '../checks/report';
@@ -14,7 +17,7 @@ import { describeUnread, isSuc } from '../cluster/snapshot';
 import { finding, type Finding, type FindingId } from '../finding';
 import type { Subject } from '../subject';
 import { jobOf } from './jobs';
-import { stateOf, type NodeState } from './node-state';
+import { stateOf, type GateHolds, type NodeState } from './node-state';
 
 export interface StageProgress {
   readonly plan: string;
@@ -26,7 +29,7 @@ export interface StageProgress {
 export interface StatusReport {
   readonly state: 'done' | 'rolling' | 'halted';
   /** The pause or closed window that keeps any further node from starting. */
-  readonly hold?: Hold;
+  readonly hold?: Hold & { readonly remedy: string };
   readonly stages: readonly StageProgress[];
   readonly nodes: readonly (NodeIdentity & NodeState)[];
   readonly findings: readonly Finding[];
@@ -49,7 +52,8 @@ const HALTING: readonly FindingId[] = [
   'no-controller',
   'wrong-namespace',
   'channel-unresolved',
-  'verification-stuck',
+  'second-rollout',
+  'gate-state',
 ];
 const ALSO_SHOWN: readonly FindingId[] = [
   'selects-no-node',
@@ -59,6 +63,8 @@ const ALSO_SHOWN: readonly FindingId[] = [
   'pod-security',
   'channel-failing',
   'controller-down',
+  'gate-down',
+  'gate-failing',
   'unexpected-target',
 ];
 
@@ -97,31 +103,42 @@ function* controllerFindings({ snapshot }: Subject): Iterable<Finding> {
   }
 }
 
-/** Without its Job the last Plan never completes, however well the nodes are doing. */
-function* verifierFindings(
-  subject: Subject,
-  jobs: ReadonlyMap<string, readonly Job[]>,
-): Iterable<Finding> {
-  for (const plan of subject.verifiers) {
-    for (const node of subject.nodesOf(plan)) {
-      const { trouble } = jobOf(subject, plan, node, jobs.get(node.name) ?? []);
-      if (trouble)
-        yield finding(
-          'verification-stuck',
-          `${plan.name} cannot finish on ${node.name}: ${trouble.reason}`,
-          trouble.remedy,
-          { nodes: [node], plan },
-        );
-    }
+function* gateFindings(subject: Subject): Iterable<Finding> {
+  const plan = subject.plans.find(isGated);
+  if (!plan) return;
+  const { namespace, conditions } = plan;
+  const gate = subject.view.controller('Deployment', namespace, GATE_NAME);
+  if (subject.has('deployments') && !gate?.ready) {
+    const paste = `kubectl -n ${namespace} describe deployment,pod -l ${APP_NAME_LABEL}=${GATE_NAME}`;
+    const cause = `${namespace}/${GATE_NAME} has no Ready pod, so no node is admitted or released.`;
+    yield finding('gate-down', cause, 'If that lasts, see why:', { paste });
+    return;
   }
+  const failing = conditions.find(
+    ({ type, reason }) => type === GATE_CONDITION && reason === FAILING,
+  );
+  if (!failing) return;
+  const paste = `kubectl -n ${namespace} logs deployment/${GATE_NAME}`;
+  yield finding('gate-failing', `The gate says: ${failing.message}`, 'For more:', { paste });
+}
+
+/** What the gate would decide at this moment. It is the same function, and its actions are dropped. */
+function gateHolds(subject: Subject): GateHolds {
+  const { rollout, snapshot } = subject;
+  const isAllRead =
+    subject.has('pods', 'deployments', 'statefulSets', 'disruptionBudgets', 'ledgers') &&
+    [...snapshot.awaited.values()].every(({ kind }) => kind !== 'unreadable');
+  if (!rollout || !isAllRead) return undefined;
+  return reconcile(rollout, { ledger: rollout.ledger, timers: new Map() }).holds;
 }
 
 export function buildStatusReport(subject: Subject, expected?: string): StatusReport {
   const jobs = indexBy(subject.snapshot.jobs, ({ labels }) => [labels[SUC_LABEL.node] ?? '']);
+  const holds = gateHolds(subject);
   const nodes = subject.nodes.map((node): NodeIdentity & NodeState => {
     const [plan] = subject.plansOf(node);
     const state = plan
-      ? stateOf(subject, node, plan, jobOf(subject, plan, node, jobs.get(node.name) ?? []))
+      ? stateOf(subject, node, plan, jobOf(subject, plan, node, jobs.get(node.name) ?? []), holds)
       : { state: 'skipped' as const, reason: `${whyLeftOut(node, subject)}.` };
     return { ...identify(node, subject), ...state };
   });
@@ -144,7 +161,8 @@ export function buildStatusReport(subject: Subject, expected?: string): StatusRe
     ...checkInstallation(subject),
     ...channelFindings(subject),
     ...controllerFindings(subject),
-    ...verifierFindings(subject, jobs),
+    ...standstillFindings(subject),
+    ...gateFindings(subject),
     ...(stale
       ? [
           finding(
@@ -171,7 +189,7 @@ export function buildStatusReport(subject: Subject, expected?: string): StatusRe
   const hold = rollout && state === 'rolling' ? scheduleHold(rollout) : undefined;
   return {
     state,
-    hold,
+    hold: hold && { ...hold, remedy: describeRemedy(hold) },
     stages,
     nodes,
     findings,

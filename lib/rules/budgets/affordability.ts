@@ -1,11 +1,10 @@
-import type { Budget, BudgetContext } from './budgets';
+/** Whether a budget can afford one node's restart. The safety of every workload rests on this file. */
+import { formatDuration } from '../amounts';
 import type { Hold } from '../hold';
 import { isControllerKind, qualified, type Pod } from '../model';
 import { IGNORE_ANNOTATION } from '../names';
-import type { OpenClaim } from '../rollout/rollout';
-import { standing } from '../versions/version';
 import { someOf } from '../wording';
-import { workloadLabel, workloadRefOf } from './workloads';
+import type { Budget, BudgetContext } from './budgets';
 
 export type Affordability =
   | { readonly kind: 'within' }
@@ -15,98 +14,96 @@ export type Affordability =
 
 function exemption({ type, subject }: Budget): string {
   const annotated = type === 'pdb' || isControllerKind(subject.kind) ? 'it' : 'its pods';
-  return `add '${qualified(subject)}' to gate.ignore, or annotate ${annotated} ${IGNORE_ANNOTATION}=true`;
+  return `To go anyway, add '${qualified(subject)}' to gate.ignore, or annotate ${annotated} ${IGNORE_ANNOTATION}=true.`;
+}
+
+/** The budgets that are never exceeded, even if waiting cannot help. */
+function refusal(budget: Budget, node: string, podsHere: number): Hold | undefined {
+  const { label, subject, desired } = budget;
+  if (budget.forbids) {
+    return {
+      id: 'budget-forbids',
+      blocker: subject,
+      reason: `${label} ${budget.forbids}.`,
+      advice: `Waiting for its owner to allow a disruption. ${exemption(budget)}`,
+    };
+  }
+  const hasQuorum = budget.type === 'members' && desired >= 3;
+  const majorityIsHere = podsHere * 2 > desired;
+  if (!hasQuorum || !majorityIsHere) return undefined;
+  return {
+    id: 'quorum-on-node',
+    blocker: subject,
+    reason: `${label} has ${podsHere} of its ${desired} members on ${node} and would lose its quorum.`,
+    advice: `Move a member to another node. ${exemption(budget)}`,
+    needsPerson: true,
+  };
+}
+
+/** The most pods that could be Ready on other nodes, however long we waited. */
+function bestCaseElsewhere({ desired, excused, pods }: Budget, here: readonly Pod[]): number {
+  const readyHere = here.filter(({ ready }) => ready).length;
+  const unreadyHere = here.length - readyHere;
+  // The excused replicas may be the very ones that are unready here, so they are not taken off twice.
+  const neverReadyElsewhere = Math.max(excused, unreadyHere);
+  const ifAllWantedPodsCame = desired - readyHere - neverReadyElsewhere;
+
+  // During a surge there are more pods than are wanted, and those elsewhere may be enough by themselves.
+  const placedElsewhere = Math.min(desired, pods.length - here.length);
+  const ifAllPlacedPodsCame = placedElsewhere - excused;
+
+  return Math.max(ifAllWantedPodsCame, ifAllPlacedPodsCame);
+}
+
+function isLongDown(pod: Pod, { view, claims, now, timeoutMs }: BudgetContext): boolean {
+  const node = view.node(pod.node ?? '');
+  if (node && claims.has(node.name)) return false;
+  const since = node && !node.ready ? node.readyChangedAt : pod.readyChangedAt;
+  return now - since > timeoutMs;
 }
 
 const whereIs = (pod: Pod): string =>
   pod.node ? `${pod.name} on ${pod.node}` : `${pod.name} to be scheduled`;
 
-function isUnsettled(pod: Pod, open: OpenClaim | undefined): boolean {
-  const owner = open && workloadRefOf(pod);
-  return open !== undefined && !(owner && open.settledOwners.includes(workloadLabel(owner)));
-}
-
-function refusal(budget: Budget, node: string, podsHere: number): Hold | undefined {
-  const label = workloadLabel(budget.subject);
-  if (budget.forbids) {
-    return {
-      id: 'budget-forbids',
-      reason: `${label} ${budget.forbids}.`,
-      remedy: `Waiting for its owner to allow a disruption. To go anyway, ${exemption(budget)}.`,
-    };
-  }
-  if (budget.type === 'members' && budget.desired >= 3 && podsHere * 2 > budget.desired) {
-    return {
-      id: 'quorum-on-node',
-      reason: `${label} has ${podsHere} of its ${budget.desired} members on ${node} and would lose its quorum.`,
-      remedy: `Move a member to another node. To go anyway, ${exemption(budget)}.`,
-    };
-  }
-  return undefined;
-}
-
-export function affordability(
+function waitFor(
   budget: Budget,
-  node: string,
-  { view, claims }: BudgetContext,
-): Affordability {
-  const { desired, needs, excused } = budget;
-  const here = budget.pods.filter((pod) => pod.node === node);
-  const elsewhere = budget.pods.filter((pod) => pod.node !== node);
-  // A pod's status stays Ready while its kubelet is away, so its node has to vouch for it.
-  const down = elsewhere.filter(
-    (pod) =>
-      !pod.ready ||
-      isUnsettled(pod, claims.get(pod.node ?? '')) ||
-      !view.node(pod.node ?? '')?.ready,
-  );
-  const up = elsewhere.length - down.length;
-  if (up >= needs && !budget.forbids) {
-    const sole = budget.type !== 'pdb' && desired === 1 && up === 0;
-    return sole
-      ? {
-          kind: 'unavoidable',
-          note: `${workloadLabel(budget.subject)} has one replica, and it is on this node.`,
-        }
-      : { kind: 'within' };
+  down: readonly Pod[],
+  outcome: string,
+  context: BudgetContext,
+  bestCase: number,
+): Hold {
+  const hold = { id: 'budget', blocker: budget.subject, reason: outcome } as const;
+  const longDown = down.filter((pod) => isLongDown(pod, context));
+  const withoutThem = bestCase - Math.max(0, longDown.length - budget.excused);
+  if (withoutThem < Math.min(budget.needs, bestCase)) {
+    const names = someOf(longDown.map(({ name }) => name));
+    const advice = `Repair ${names}, down for over ${formatDuration(context.timeoutMs)}. ${exemption(budget)}`;
+    return { ...hold, advice, needsPerson: true };
+  }
+  const awaited = `Waiting for ${down.length > 0 ? someOf(down.map(whereIs)) : 'its missing pods'}.`;
+  const isRoutine = down.length > 0 && down.every((pod) => context.claims.has(pod.node ?? ''));
+  return { ...hold, advice: isRoutine ? awaited : `${awaited} ${exemption(budget)}`, isRoutine };
+}
+
+export function affordability(budget: Budget, node: string, context: BudgetContext): Affordability {
+  const { label, desired, needs } = budget;
+  const here = budget.podsByNode.get(node) ?? [];
+  const downElsewhere = budget.down.filter((pod) => pod.node !== node);
+  const upElsewhere = budget.pods.length - here.length - downElsewhere.length;
+
+  if (upElsewhere >= needs && !budget.forbids) {
+    const isSoleReplica = budget.type !== 'pdb' && desired === 1 && upElsewhere === 0;
+    if (!isSoleReplica) return { kind: 'within' };
+    return { kind: 'unavoidable', note: `${label} has one replica, and it is on this node.` };
   }
 
-  const refused = view.nodes().length > 1 ? refusal(budget, node, here.length) : undefined;
+  // On a one-node cluster there is nowhere to move anything, so nothing is refused.
+  const refused = context.view.nodes().length > 1 ? refusal(budget, node, here.length) : undefined;
   if (refused) return { kind: 'hold', hold: refused };
 
-  const outcome = `${workloadLabel(budget.subject)} would have ${up} of ${desired} ready and needs ${needs}.`;
-  const readyHere = here.filter((pod) => pod.ready).length;
-  const mostThatWaitingGives = Math.max(
-    desired - readyHere - Math.max(excused, here.length - readyHere),
-    Math.min(desired, elsewhere.length) - excused,
-  );
-  if (up >= mostThatWaitingGives)
+  const outcome = `${label} would have ${upElsewhere} of ${desired} ready and needs ${needs}.`;
+  const bestCase = bestCaseElsewhere(budget, here);
+  if (upElsewhere >= bestCase)
     return { kind: 'unavoidable', note: `${outcome} No waiting could change that.` };
-
-  const awaited = down.length > 0 ? someOf(down.map(whereIs)) : 'its missing pods';
-  const ours = down.length > 0 && down.every((pod) => claims.has(pod.node ?? ''));
-  return {
-    kind: 'hold',
-    hold: {
-      id: 'budget',
-      reason: outcome,
-      remedy: `Waiting for ${awaited}.${ours ? '' : ` To go anyway, ${exemption(budget)}.`}`,
-    },
-  };
-}
-
-/** Nodes that have yet to restart and share a budget with this one, each by the share of it that it takes. The most entangled should go first. */
-export function membersLeft(
-  budgets: readonly Budget[],
-  version: string,
-  { view }: BudgetContext,
-): number {
-  const shares = new Map<string, number>();
-  for (const { pods, desired, needs } of budgets) {
-    for (const { node = '' } of pods) {
-      if (standing(view.node(node)?.kubeletVersion ?? version, version) === 'behind')
-        shares.set(node, Math.max(shares.get(node) ?? 0, 1 / Math.max(1, desired - needs)));
-    }
-  }
-  return [...shares.values()].reduce((sum, share) => sum + share, 0);
+  return { kind: 'hold', hold: waitFor(budget, downElsewhere, outcome, context, bestCase) };
 }

@@ -1,4 +1,6 @@
+/** Which budgets a node's restart would spend. */
 import { scaled } from '../amounts';
+import { cached, indexBy } from '../lists';
 import {
   isFinished,
   isLive,
@@ -6,6 +8,7 @@ import {
   type ClusterView,
   type DisruptionBudget,
   type Pod,
+  type WorkloadRef,
 } from '../model';
 import type { OpenClaim } from '../rollout/rollout';
 import { matches } from '../selector';
@@ -16,16 +19,19 @@ import {
   isListed,
   readWorkload,
   workloadLabel,
+  workloadRefOf,
   type Workload,
-  type WorkloadRef,
 } from './workloads';
 
 export interface BudgetContext {
+  readonly now: number;
   readonly view: ClusterView;
   readonly ignore: readonly string[];
   readonly claims: ReadonlyMap<string, OpenClaim>;
   /** See `Progress.shortfalls`. */
   readonly shortfalls: Readonly<Record<string, number>>;
+  /** A pod that has been down for longer is not coming back by itself. */
+  readonly timeoutMs: number;
 }
 
 /** How many of a set of pods must stay Ready. */
@@ -33,7 +39,11 @@ export interface Budget {
   /** `members` may form a quorum; `replicas` are interchangeable. */
   readonly type: 'pdb' | 'members' | 'replicas';
   readonly subject: WorkloadRef;
+  readonly label: string;
   readonly pods: readonly Pod[];
+  readonly podsByNode: ReadonlyMap<string, readonly Pod[]>;
+  /** Those of `pods` that cannot be counted on. */
+  readonly down: readonly Pod[];
   readonly desired: number;
   readonly needs: number;
   /** Replicas that were missing before the rollout began, and still are. */
@@ -41,6 +51,8 @@ export interface Budget {
   /** Set if a PDB means to allow no disruption: how it says so. */
   readonly forbids?: string;
 }
+
+type Terms = Omit<Budget, 'label' | 'podsByNode' | 'down'>;
 
 export function currentShortfalls(view: ClusterView): Record<string, number> {
   return Object.fromEntries(
@@ -51,15 +63,6 @@ export function currentShortfalls(view: ClusterView): Record<string, number> {
   );
 }
 
-/** An operator's kind has no replica count to read, so the claims remember a pod that a drain has removed. */
-function sizeOf(workload: Workload, { claims }: BudgetContext): number {
-  if (workload.controller) return workload.desired;
-  const remembered = [...claims.values()]
-    .flatMap(({ claim }) => claim.owners)
-    .filter((owner) => workloadLabel(owner) === workloadLabel(workload));
-  return Math.max(workload.desired, ...remembered.map(({ desired }) => desired));
-}
-
 function prohibition(
   { maxUnavailable, owned }: DisruptionBudget,
   needs: number,
@@ -67,81 +70,152 @@ function prohibition(
 ): string | undefined {
   if (maxUnavailable === 0 || maxUnavailable === '0%') return 'has maxUnavailable: 0';
   // The other way in which an operator says that its members are recovering, although they are Ready.
-  return owned && desired > 1 && needs >= desired
-    ? `is set by its operator to need all ${desired} pods`
-    : undefined;
+  const needsEveryPod = owned && desired > 1 && needs >= desired;
+  return needsEveryPod ? `is set by its operator to need all ${desired} pods` : undefined;
 }
 
-export function pdbBudget(pdb: DisruptionBudget, context: BudgetContext): Budget {
-  const { view } = context;
-  const selected = view.podsIn(pdb.namespace, pdb.selector).filter((pod) => !isFinished(pod));
-  const pods = selected.filter(isLive);
-  let desired = pods.filter((pod) => !pod.owner || hasNoBudget(pod)).length;
-  for (const group of groupByWorkload(selected.filter((pod) => !hasNoBudget(pod)))) {
-    const workload = readWorkload(view, group.ref);
-    const uncovered = workload.pods.length - group.pods.filter(isLive).length;
-    desired += Math.max(0, sizeOf(workload, context) - Math.max(0, uncovered));
+/** The cluster's budgets at one moment. Each is worked out once, however many nodes share it. */
+export class Budgets {
+  private readonly known = new Map<string, Budget>();
+  private readonly workloads = new Map<string, Workload>();
+  /** An operator's kind has no replica count to read, so the claims remember a pod that a drain has removed. */
+  private readonly rememberedSizes = new Map<string, number>();
+
+  constructor(public context: BudgetContext) {
+    for (const { record } of context.claims.values()) {
+      for (const owner of record?.owners ?? []) {
+        const label = workloadLabel(owner);
+        const size = Math.max(owner.desired, this.rememberedSizes.get(label) ?? 0);
+        this.rememberedSizes.set(label, size);
+      }
+    }
   }
-  const { minAvailable = 0, maxUnavailable } = pdb;
-  const needs =
-    maxUnavailable === undefined
-      ? scaled(minAvailable, desired, Math.ceil)
-      : desired - scaled(maxUnavailable, desired, Math.ceil);
-  const subject = { kind: 'PodDisruptionBudget', namespace: pdb.namespace, name: pdb.name };
-  return {
-    type: 'pdb',
-    subject,
-    pods,
-    desired,
-    needs,
-    excused: 0,
-    forbids: prohibition(pdb, needs, desired),
-  };
-}
 
-/** The budget that a workload has without asking for one. */
-function impliedBudget(
-  workload: Workload,
-  pdbs: ReadonlyMap<DisruptionBudget, Budget>,
-  context: BudgetContext,
-): Budget | undefined {
-  const { pods, controller } = workload;
-  const desired = sizeOf(workload, context);
-  const common = { subject: workload, pods, desired, excused: 0 };
-  const overAll = [...pdbs].filter(
-    ([pdb]) =>
-      pdb.namespace === workload.namespace &&
-      pods.every((pod) => matches(pdb.selector, pod.labels)),
-  );
-  if (workload.kind !== 'Deployment' && workload.kind !== 'ReplicaSet') {
-    const allowed = Math.max(1, ...overAll.map(([, budget]) => budget.desired - budget.needs));
-    return { ...common, type: 'members', needs: desired - allowed };
+  /** Every budget that restarting the node would spend. */
+  on(node: string): Budget[] {
+    const { view, ignore } = this.context;
+    const atStake = view
+      .podsOn(node)
+      .filter((pod) => pod.ready && !hasNoBudget(pod) && !isExempt(view, ignore, pod));
+    // A pod that runs once is an operator's version of a Job.
+    const workloads = groupByWorkload(atStake.filter((pod) => !pod.runsOnce));
+    return [
+      ...workloads.flatMap(({ ref }) => this.implied(ref) ?? []),
+      ...this.pdbsOver(atStake).map((pdb) => this.ofPdb(pdb)),
+    ];
   }
-  if (overAll.length > 0) return undefined;
-  const accountedFor = pods.filter((pod) => pod.ready || context.claims.has(pod.node ?? '')).length;
-  const excused = Math.min(
-    context.shortfalls[qualified(workload)] ?? 0,
-    Math.max(0, desired - accountedFor),
-  );
-  const allowed = Math.max(1, scaled(controller?.maxUnavailable ?? 1, desired, Math.floor));
-  return { ...common, type: 'replicas', excused, needs: desired - excused - allowed };
-}
 
-/** Every budget that restarting the node would spend. */
-export function budgetsOn(node: string, context: BudgetContext): Budget[] {
-  const { view, ignore } = context;
-  const atStake = view
-    .podsOn(node)
-    .filter((pod) => pod.ready && !hasNoBudget(pod) && !isExempt(view, ignore, pod));
-  const covering = new Set(
-    atStake
-      .flatMap((pod) => view.budgetsCovering(pod))
-      .filter((pdb) => !pdb.ignored && !isListed(ignore, pdb)),
-  );
-  const pdbs = new Map([...covering].map((pdb) => [pdb, pdbBudget(pdb, context)]));
-  // A pod that runs once is an operator's version of a Job.
-  const implied = groupByWorkload(atStake.filter((pod) => !pod.runsOnce)).flatMap(
-    ({ ref }) => impliedBudget(readWorkload(view, ref), pdbs, context) ?? [],
-  );
-  return [...implied, ...pdbs.values()];
+  /** To be called when the node gets a claim, which takes its pods out of their budgets. */
+  nodeClaimed(node: string, claims: BudgetContext['claims']): void {
+    this.context = { ...this.context, claims };
+    for (const [label, { podsByNode }] of this.known) {
+      if (podsByNode.has(node)) this.known.delete(label);
+    }
+  }
+
+  ofPdb(pdb: DisruptionBudget): Budget {
+    const subject = { kind: 'PodDisruptionBudget', namespace: pdb.namespace, name: pdb.name };
+    return cached(this.known, workloadLabel(subject), () => {
+      const { view } = this.context;
+      const selected = view.podsUnder(pdb).filter((pod) => !isFinished(pod));
+      const desired = this.expectedPods(selected);
+      const { minAvailable = 0, maxUnavailable } = pdb;
+      const needs =
+        maxUnavailable === undefined
+          ? scaled(minAvailable, desired, Math.ceil)
+          : desired - scaled(maxUnavailable, desired, Math.ceil);
+      const pods = selected.filter(isLive);
+      const forbids = prohibition(pdb, needs, desired);
+      return this.tally({ type: 'pdb', subject, pods, desired, needs, excused: 0, forbids });
+    });
+  }
+
+  /** How many pods a PDB would select if their workloads were whole. */
+  private expectedPods(selected: readonly Pod[]): number {
+    const standAlone = (pod: Pod): boolean => !pod.owner || hasNoBudget(pod);
+    let expected = selected.filter((pod) => isLive(pod) && standAlone(pod)).length;
+    for (const { ref, pods } of groupByWorkload(selected.filter((pod) => !standAlone(pod)))) {
+      const workload = this.workload(ref);
+      const notSelected = Math.max(0, workload.pods.length - pods.filter(isLive).length);
+      expected += Math.max(0, this.sizeOf(workload) - notSelected);
+    }
+    return expected;
+  }
+
+  /** The budget that a workload has without asking for one. */
+  private implied(subject: WorkloadRef): Budget | undefined {
+    const known = this.known.get(workloadLabel(subject));
+    if (known) return known;
+
+    const workload = this.workload(subject);
+    const { pods } = workload;
+    const overAllPods = this.pdbsOver(pods.slice(0, 1)).filter(({ selector }) =>
+      pods.every(({ labels }) => matches(selector, labels)),
+    );
+    const isReplicated = subject.kind === 'Deployment' || subject.kind === 'ReplicaSet';
+    if (isReplicated && overAllPods.length > 0) return undefined;
+
+    const terms = isReplicated ? this.ofReplicas(workload) : this.ofMembers(workload, overAllPods);
+    const budget = this.tally({ ...terms, subject, pods });
+    this.known.set(budget.label, budget);
+    return budget;
+  }
+
+  /** One member at a time, unless a PDB over all of them allows more. */
+  private ofMembers(workload: Workload, overAllPods: readonly DisruptionBudget[]) {
+    const desired = this.sizeOf(workload);
+    const allowances = overAllPods
+      .map((pdb) => this.ofPdb(pdb))
+      .map((budget) => budget.desired - budget.needs);
+    const mayBeDown = Math.max(1, ...allowances);
+    return { type: 'members', desired, needs: desired - mayBeDown, excused: 0 } as const;
+  }
+
+  /** What a rolling update may take, on top of what was missing before we began. */
+  private ofReplicas(workload: Workload) {
+    const { shortfalls, claims } = this.context;
+    const desired = this.sizeOf(workload);
+    // A pod on a claimed node is down by our doing, so it cannot use up the excuse.
+    const accountedFor = workload.pods.filter((pod) => pod.ready || claims.has(pod.node ?? ''));
+    const stillMissing = Math.max(0, desired - accountedFor.length);
+    const excused = Math.min(shortfalls[qualified(workload)] ?? 0, stillMissing);
+    const maxUnavailable = scaled(workload.controller?.maxUnavailable ?? 1, desired, Math.floor);
+    const mayBeDown = Math.max(1, maxUnavailable);
+    return { type: 'replicas', desired, needs: desired - excused - mayBeDown, excused } as const;
+  }
+
+  private tally(terms: Terms): Budget {
+    return {
+      ...terms,
+      label: workloadLabel(terms.subject),
+      podsByNode: indexBy(terms.pods, ({ node }) => (node ? [node] : [])),
+      down: terms.pods.filter((pod) => this.isDown(pod)),
+    };
+  }
+
+  /** A pod's status stays Ready while its kubelet is away, so its node has to vouch for it. */
+  private isDown(pod: Pod): boolean {
+    const { view, claims } = this.context;
+    if (!pod.ready || !view.node(pod.node ?? '')?.ready) return true;
+    const open = claims.get(pod.node ?? '');
+    if (!open) return false;
+    const owner = workloadRefOf(pod);
+    const hasSettledThere = owner !== undefined && open.settledOwners.has(workloadLabel(owner));
+    return !hasSettledThere;
+  }
+
+  private pdbsOver(pods: readonly Pod[]): DisruptionBudget[] {
+    const { view, ignore } = this.context;
+    const covering = new Set(pods.flatMap((pod) => view.budgetsCovering(pod)));
+    return [...covering].filter((pdb) => !pdb.ignored && !isListed(ignore, pdb));
+  }
+
+  private workload(ref: WorkloadRef): Workload {
+    return cached(this.workloads, workloadLabel(ref), () => readWorkload(this.context.view, ref));
+  }
+
+  private sizeOf(workload: Workload): number {
+    if (workload.controller) return workload.desired;
+    return Math.max(workload.desired, this.rememberedSizes.get(workloadLabel(workload)) ?? 0);
+  }
 }

@@ -7,14 +7,9 @@ import {
   type ClusterView,
   type Controller,
   type Pod,
+  type WorkloadRef,
 } from '../model';
-import { SUC_LABEL } from '../names';
-
-export interface WorkloadRef {
-  readonly kind: string;
-  readonly namespace: string;
-  readonly name: string;
-}
+import { APP_NAME_LABEL, GATE_NAME, IMAGE_CHECK_LABEL, SUC_LABEL } from '../names';
 
 export interface Workload extends WorkloadRef {
   /** Absent for an operator's own kind, of which only the pods can be read. */
@@ -45,17 +40,21 @@ export function belongsTo(pod: Pod, workload: WorkloadRef): boolean {
   );
 }
 
-/** DaemonSet, Job and static pods go down with their node by design, and so does SUC's own. */
-export const hasNoBudget = ({ owner, labels }: Pod): boolean =>
-  ['DaemonSet', 'Job', 'Node'].includes(owner?.kind ?? '') || SUC_LABEL.controller in labels;
+/** The controller, its Jobs, the gate and its image checks. */
+export const isRolloutPod = ({ labels }: Pod): boolean =>
+  SUC_LABEL.controller in labels ||
+  IMAGE_CHECK_LABEL in labels ||
+  labels[APP_NAME_LABEL] === GATE_NAME;
+
+/** DaemonSet, Job and static pods go down with their node by design, and so do the rollout's own. */
+export const hasNoBudget = (pod: Pod): boolean =>
+  ['DaemonSet', 'Job', 'Node'].includes(pod.owner?.kind ?? '') || isRolloutPod(pod);
 
 export function readWorkload(view: ClusterView, ref: WorkloadRef): Workload {
   const { kind, namespace, name } = ref;
   const controller = isControllerKind(kind) ? view.controller(kind, namespace, name) : undefined;
   // A member on a dead node is Terminating for as long as the node is away, and is still wanted.
-  const members = view
-    .podsIn(namespace, controller?.selector)
-    .filter((pod) => !isFinished(pod) && belongsTo(pod, ref));
+  const members = view.podsOf(ref).filter((pod) => !isFinished(pod));
   return {
     kind,
     namespace,

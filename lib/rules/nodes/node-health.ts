@@ -11,7 +11,7 @@ const QUORUM_COMPONENTS: readonly Component[] = ['etcd', 'kube-apiserver'];
 export function kubeletTrouble({ now, view }: Rollout, node: Node): string | undefined {
   if (!node.ready) return 'is not Ready';
   // Ready lags a dead kubelet, and never changes if the controller manager died with it.
-  const silentForMs = now - (view.lease(node.name)?.renewedAt ?? 0);
+  const silentForMs = now - view.leaseRenewedAt(node.name);
   return silentForMs > LEASE_FRESH_MS ? 'has stopped renewing its Lease' : undefined;
 }
 

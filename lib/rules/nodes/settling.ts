@@ -1,11 +1,4 @@
-import type { OwnerBaseline } from '../state/ledger';
-import { isControllerKind, isFinished, type Node, type Pod } from '../model';
-import { planLabel } from '../names';
-import { kubeletTrouble, nodeTrouble } from './node-health';
-import { isServer } from './roles';
-import type { OpenClaim, Rollout } from '../rollout/rollout';
-import { ownStaticPodTrouble } from './static-pods';
-import { asRelease, standing } from '../versions/version';
+/** Whether a node and its workloads are back after its restart. */
 import {
   belongsTo,
   groupByWorkload,
@@ -17,6 +10,14 @@ import {
   workloadLabel,
   type Workload,
 } from '../budgets/workloads';
+import { isControllerKind, isFinished, type Node, type Pod } from '../model';
+import { hasRestarted, type OpenClaim, type Rollout } from '../rollout/rollout';
+import type { OwnerBaseline } from '../state/claim';
+import { asRelease } from '../versions/version';
+import { hasJob } from './jobs';
+import { kubeletTrouble, nodeTrouble } from './node-health';
+import { isServer } from './roles';
+import { ownStaticPodTrouble } from './static-pods';
 
 /** Longer than Kubernetes takes to mark a silent node NotReady. */
 const NODE_GRACE_MS = 60_000;
@@ -83,85 +84,72 @@ function ownerTrouble(rollout: Rollout, node: Node, before: OwnerBaseline): stri
     : `is waiting for ${workloadLabel(before)}, which has ${ready} ready and had ${before.ready}`;
 }
 
-const jobPods = ({ view }: Rollout, { claim }: OpenClaim): Pod[] =>
-  view.podsOn(claim.node).filter((pod) => pod.labels[planLabel(claim.plan)] === claim.hash);
+export const hasOurCordon = ({ node, record }: OpenClaim): boolean =>
+  record?.cordon === true && node.cordoned;
 
-export const jobIsRunning = (rollout: Rollout, open: OpenClaim): boolean =>
-  jobPods(rollout, open).some((pod) => !isFinished(pod));
-
-/** SUC labels the node as it lifts the Job's cordon, so a cordon after that is someone else's. */
-export const hasOurCordon = ({ node, claim }: OpenClaim): boolean =>
-  claim.cordon && node.cordoned && node.labels[planLabel(claim.plan)] !== claim.hash;
-
-export const hasRestarted = ({ node, claim }: OpenClaim): boolean =>
-  standing(node.kubeletVersion, claim.version) !== 'behind';
-
-/** The part of `whyUnsettled` that the Node alone shows, which costs no further reading. */
+/** Where a claimed node stands, as far as the Node alone shows it. */
 export function whyNotBack(open: OpenClaim): string | undefined {
   const { node, claim, state } = open;
   if (!node.ready) return 'is not Ready';
-  if (state === 'current' && !hasRestarted(open))
-    return `still reports ${node.kubeletVersion}, not ${asRelease(claim.version)}`;
-  if (state !== 'left' && claim.cordon && node.cordoned) return 'is still cordoned';
+  if (state !== 'current' || hasRestarted(open)) return undefined;
+  if (claim.step !== 'upgrade') return 'is being made ready for its restart';
+  return `still reports ${node.kubeletVersion}, not ${asRelease(claim.version)}`;
+}
+
+/** What the node itself is short of, apart from its workloads. */
+function whyNodeUnsettled(rollout: Rollout, open: OpenClaim): string | undefined {
+  const { node, state } = open;
+  // An agent that was left out keeps its broken kube-proxy, and only has to be past its restart.
+  const isLeftAsItIs = state === 'left' && !isServer(node);
+  const trouble =
+    whyNotBack(open) ?? (isLeftAsItIs ? kubeletTrouble(rollout, node) : nodeTrouble(rollout, node));
+  if (trouble) return trouble;
+  if (hasJob(rollout, node.name)) return 'still has a Job';
+  if (hasOurCordon(open)) return 'is still cordoned';
+  return state === 'left' ? undefined : ownStaticPodTrouble(rollout, node);
+}
+
+function firstTrouble(
+  rollout: Rollout,
+  node: Node,
+  owners: readonly OwnerBaseline[],
+): string | undefined {
+  for (const owner of owners) {
+    const trouble = ownerTrouble(rollout, node, owner);
+    if (trouble) return trouble;
+  }
   return undefined;
 }
 
 /** What the claimed node is still short of, phrased to follow its name. Undefined once only time is missing. */
 export function whyUnsettled(rollout: Rollout, open: OpenClaim): string | undefined {
-  const { node, claim, state, overdue } = open;
-  // An agent that was left out keeps its broken kube-proxy, and only has to be past its restart.
-  const leftAsItIs = state === 'left' && !isServer(node);
-  const health = (): string | undefined =>
-    leftAsItIs ? kubeletTrouble(rollout, node) : nodeTrouble(rollout, node);
-  // A cordon that outlasts the restart may be only the effect of a scheduler that did not return.
-  const trouble = hasRestarted(open)
-    ? (health() ?? whyNotBack(open))
-    : (whyNotBack(open) ?? health());
-  if (trouble) return trouble;
-  if (!hasRestarted(open) && jobIsRunning(rollout, open))
-    return `still has a Job for ${asRelease(claim.version)}`;
-  if (state === 'left' || (state === 'superseded' && overdue)) return undefined;
-  for (const owner of claim.owners) {
-    const ownersTrouble = ownerTrouble(rollout, node, owner);
-    if (ownersTrouble) return ownersTrouble;
-  }
-  return ownStaticPodTrouble(rollout, node);
+  const owners = open.state === 'left' ? [] : (open.record?.owners ?? []);
+  return whyNodeUnsettled(rollout, open) ?? firstTrouble(rollout, open.node, owners);
 }
 
 /**
  * The workloads that would now let an agent settle if they had it to themselves. A quick one need not keep its other
  * nodes waiting for a slow neighbour.
  */
-export function ownersBack(rollout: Rollout, open: OpenClaim): string[] {
-  const { node, claim, state } = open;
-  if (state !== 'current' || isServer(node) || !hasRestarted(open) || jobIsRunning(rollout, open))
-    return [];
-  // SUC may take seconds to lift the cordon. What matters is that no retry will drain the node again.
-  const jobIsOver =
-    hasOurCordon(open) && jobPods(rollout, open).some(({ phase }) => phase === 'Succeeded');
-  const daemonSets = claim.owners.filter(({ kind }) => kind === 'DaemonSet');
-  if (
-    whyUnsettled(rollout, {
-      ...open,
-      claim: { ...claim, cordon: claim.cordon && !jobIsOver, owners: daemonSets },
-    })
-  )
-    return [];
+export function ownersBack(rollout: Rollout, open: OpenClaim): OwnerBaseline[] {
+  const { node, record, state } = open;
+  if (!record || state === 'left' || isServer(node) || !hasRestarted(open)) return [];
+  const daemonSets = record.owners.filter(({ kind }) => kind === 'DaemonSet');
+  if (whyNodeUnsettled(rollout, open) ?? firstTrouble(rollout, node, daemonSets)) return [];
 
   const here = rollout.view.podsOn(node.name).filter((pod) => !isFinished(pod));
-  return claim.owners
-    .filter((owner) => {
-      const pods = here.filter((pod) => belongsTo(pod, owner));
-      return (
-        owner.kind !== 'DaemonSet' &&
-        pods.length >= owner.readyHere &&
-        pods.every((pod) => pod.ready)
-      );
-    })
-    .map(workloadLabel);
+  const podsHere = new Map(
+    groupByWorkload(here).map(({ ref, pods }) => [workloadLabel(ref), pods]),
+  );
+  return record.owners.filter((owner) => {
+    const pods = podsHere.get(workloadLabel(owner)) ?? [];
+    const areAllReady = pods.length >= owner.readyHere && pods.every(({ ready }) => ready);
+    return owner.kind !== 'DaemonSet' && areAllReady;
+  });
 }
 
 /** How long nothing may be amiss. Without the new version as proof, a node that looks Ready may be in mid-restart. */
 export function quietNeededMs({ settings }: Rollout, open: OpenClaim): number {
-  return hasRestarted(open) ? settings.settleMs : Math.max(settings.settleMs, NODE_GRACE_MS);
+  const mayBeRestarting = open.claim.hadJob && !hasRestarted(open);
+  return mayBeRestarting ? Math.max(settings.settleMs, NODE_GRACE_MS) : settings.settleMs;
 }

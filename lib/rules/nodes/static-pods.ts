@@ -37,7 +37,7 @@ function staticPodsOn({ view }: Rollout, node: Node): Map<string, Pod> {
 }
 
 const hadAtAdmission = ({ claims }: Rollout, node: Node): readonly string[] =>
-  claims.get(node.name)?.claim.staticPods ?? [];
+  claims.get(node.name)?.record?.staticPods ?? [];
 
 /** What a new claim has to remember: a mirror pod is absent while it is being replaced. */
 export function staticPodsToAwait(rollout: Rollout, node: Node): string[] {

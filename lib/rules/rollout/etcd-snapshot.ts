@@ -1,8 +1,7 @@
 import { progressTowards } from '../state/ledger';
 import type { Node } from '../model';
 import { runsEtcd } from '../nodes/roles';
-import type { Rollout } from './rollout';
-import { hasRestarted } from '../nodes/settling';
+import { hasRestarted, type Rollout } from './rollout';
 import { componentTroubles, crashingComponents } from '../nodes/static-pods';
 
 /**
@@ -17,9 +16,8 @@ export function hasSnapshot(rollout: Rollout, node: Node, version: string): bool
   const isBroken =
     componentTroubles(rollout, node).length > 0 || crashingComponents(rollout, node).length > 0;
   if (!isBroken) return false;
-  return (
-    open.claim.snapshotOf !== undefined || progressTowards(ledger, open.claim.version).snapshotTaken
-  );
+  const { snapshotTaken = false } = progressTowards(ledger, open.claim.version);
+  return open.claim.snapshotOf !== undefined || snapshotTaken;
 }
 
 /** A member whose etcd keeps crashing has nothing to save, and leaves it to the next. */

@@ -1,108 +1,135 @@
-import { settledOwnersOf, type Claim, type Ledger } from '../state/ledger';
-import type { ClusterView, Node, Plan } from '../model';
+/** What a rollout looks like at one moment. */
+import { workloadLabel } from '../budgets/workloads';
+import type { Hold } from '../hold';
+import { indexBy } from '../lists';
+import type { ClusterView, Job, Node, Plan } from '../model';
+import { SUC_LABEL } from '../names';
+import { recordOn, type Claim, type NodeRecord } from '../state/claim';
+import type { Ledger } from '../state/ledger';
 import type { Settings, StageSettings } from '../state/settings';
-import { covers, targetOf } from './stages';
-import { standing } from '../versions/version';
+import { asTag, standing } from '../versions/version';
+import { controllerHold, manifestsHold } from './agreement';
+import { hasOptedOut, nodesOf } from './stages';
 
-/** Everything that a decision depends on. */
+/** Everything outside the gate's own state that a decision depends on. */
 export interface Observed {
   readonly now: number;
   readonly namespace: string;
   readonly view: ClusterView;
   readonly settings: Settings;
+  /** The Plans and SUC's Jobs in `namespace`. */
   readonly plans: readonly Plan[];
-  readonly ledger: Ledger;
+  readonly jobs: readonly Job[];
   /** The pause that is set with kubectl, outside Git. */
   readonly pausedByHand: boolean;
-}
-
-/** The Job that a gate runs in. */
-export interface Task {
-  readonly node: string;
-  readonly plan: string;
-  readonly hash: string;
-  readonly version: string;
-  readonly pod: string;
+  /** Set while one of the gate's own actions keeps failing. */
+  readonly failure?: Hold;
 }
 
 export interface Stage extends StageSettings {
-  /** False while its Plan is not in the cluster, when nobody can tell which nodes it has. */
-  readonly applied: boolean;
   readonly nodes: readonly Node[];
 }
 
 export interface OpenClaim {
   readonly claim: Claim;
   readonly node: Node;
-  /** A claim that is superseded by a new target, or whose node has left the rollout, may still have a Job at work. */
+  /** It may be that of an earlier claim, until this one's has been written. */
+  readonly record?: NodeRecord;
+  /** Only a `current` claim is still wanted. The others may have a Job at work, and have to settle. */
   readonly state: 'current' | 'superseded' | 'left';
   readonly overdue: boolean;
   /** The workloads whose pods on this node count as up again, by `workloadLabel`. */
-  readonly settledOwners: readonly string[];
+  readonly settledOwners: ReadonlySet<string>;
 }
 
 export interface Rollout extends Observed {
+  readonly ledger: Ledger;
+  /** As a tag. Undefined while a channel has not given one. */
+  readonly target?: string;
+  /** Set while the settings, the Plans and the controller do not agree. */
+  readonly disagreement?: Hold;
   readonly stages: readonly Stage[];
-  /** By node name. These nodes are restarting or settling. */
+  readonly stageOf: ReadonlyMap<string, Stage>;
+  /** By node name. These nodes are under way. */
   readonly claims: ReadonlyMap<string, OpenClaim>;
+  readonly jobsByNode: ReadonlyMap<string, readonly Job[]>;
 }
 
 export const planNamed = ({ plans }: Observed, name: string): Plan | undefined =>
   plans.find((plan) => plan.name === name);
 
-/** Whether the Plan still wants this version and hash on this node. */
-export function stillWants(
-  plan: Plan | undefined,
-  node: Node,
-  { version, hash }: Pick<Task, 'version' | 'hash'>,
-): boolean {
-  return (
-    plan !== undefined &&
-    targetOf(plan) === version &&
-    plan.latestHash === hash &&
-    covers(plan, node)
-  );
+/** Those that the settings list, the verifying one too. */
+export function ourPlans(observed: Observed): Plan[] {
+  const { stages, verifyPlan } = observed.settings;
+  const names = [...stages.map(({ plan }) => plan), verifyPlan];
+  return names.flatMap((name) => planNamed(observed, name) ?? []);
 }
 
-export function survey(observed: Observed): Rollout {
-  const { view, settings, ledger, now } = observed;
+/** A claim goes by its node and version, never by its Plan: a pool may be renamed or removed under it. */
+function stateOf(rollout: Omit<Rollout, 'claims'>, claim: Claim, node: Node): OpenClaim['state'] {
+  // While a commit is half applied, a node may be in no stage only because its Plan is missing.
+  const hasLeft = rollout.disagreement ? hasOptedOut(node) : !rollout.stageOf.has(node.name);
+  if (hasLeft) return 'left';
+  const hasNewTarget = (rollout.target ?? claim.version) !== claim.version;
+  // It was withdrawn before the restart, or the node has fallen back since.
+  const needsNewAdmission = claim.step === 'settle' && isBehind(node, claim.version);
+  return hasNewTarget || needsNewAdmission ? 'superseded' : 'current';
+}
+
+export function openClaim(rollout: Omit<Rollout, 'claims'>, claim: Claim, node: Node): OpenClaim {
+  const record = recordOn(node) ?? claim.record;
+  const settled = record?.owners.filter((_, index) => claim.settled?.[index] === '1') ?? [];
+  return {
+    claim,
+    node,
+    record,
+    state: stateOf(rollout, claim, node),
+    overdue: rollout.now - (claim.retriedAt ?? claim.at) > rollout.settings.timeoutMs,
+    settledOwners: new Set(settled.map(workloadLabel)),
+  };
+}
+
+export function withLedger(rollout: Omit<Rollout, 'claims' | 'ledger'>, ledger: Ledger): Rollout {
+  const next = { ...rollout, ledger, claims: new Map<string, OpenClaim>() };
+  for (const claim of ledger.claims) {
+    const node = rollout.view.node(claim.node);
+    if (node?.uid === claim.uid) next.claims.set(node.name, openClaim(next, claim, node));
+  }
+  return next;
+}
+
+export function survey(observed: Observed, ledger: Ledger): Rollout {
+  const { view, settings } = observed;
   const stages = settings.stages.map((stage) => {
     const plan = planNamed(observed, stage.plan);
-    return {
-      ...stage,
-      applied: plan !== undefined,
-      nodes: plan ? view.nodes().filter((node) => covers(plan, node)) : [],
-    };
+    return { ...stage, nodes: plan ? nodesOf(plan, view.nodes()) : [] };
   });
-  const claims = new Map<string, OpenClaim>();
-  for (const claim of ledger.claims) {
-    const node = view.node(claim.node);
-    if (node?.uid !== claim.uid) continue;
-    const current = stillWants(planNamed(observed, claim.plan), node, claim);
-    const onceUnwanted = stages.some(({ nodes }) => nodes.includes(node)) ? 'superseded' : 'left';
-    const state = current ? 'current' : onceUnwanted;
-    claims.set(node.name, {
-      claim,
-      node,
-      state,
-      overdue: now - claim.at > settings.timeoutMs,
-      settledOwners: current ? settledOwnersOf(ledger, claim) : [],
-    });
-  }
-  return { ...observed, stages, claims };
+  const plans = ourPlans(observed);
+  const disagreement = manifestsHold(observed) ?? controllerHold(plans);
+  const fromChannel = disagreement ? undefined : plans[0]?.latestVersion;
+  const cluster = {
+    ...observed,
+    target: settings.version ? asTag(settings.version) : fromChannel,
+    disagreement,
+    stages,
+    stageOf: new Map(stages.flatMap((stage) => stage.nodes.map(({ name }) => [name, stage]))),
+    jobsByNode: indexBy(observed.jobs, ({ labels }) => [labels[SUC_LABEL.node] ?? '']),
+  };
+  return withLedger(cluster, ledger);
 }
 
-export function unfinishedNodes({ claims }: Rollout, stage: Stage, version: string): Node[] {
-  return stage.nodes.filter(
-    (node) => claims.has(node.name) || standing(node.kubeletVersion, version) === 'behind',
-  );
-}
+export const isBehind = (node: Node, version: string): boolean =>
+  standing(node.kubeletVersion, version) === 'behind';
 
-/** Other nodes that use up the rollout's room. Leaving the rollout, or a new target after a halt, gives it back. */
-export function othersUnderWay(rollout: Rollout, node: Node): OpenClaim[] {
-  return [...rollout.claims.values()].filter(
-    (open) =>
-      open.node !== node &&
-      (open.state === 'current' || (open.state === 'superseded' && !open.overdue)),
-  );
-}
+export const hasRestarted = ({ node, claim }: OpenClaim): boolean => !isBehind(node, claim.version);
+
+/** The nodes of the rollout that have yet to restart, in the stages' order. */
+export const nodesBehind = ({ stages }: Rollout, version: string): Node[] =>
+  stages.flatMap(({ nodes }) => nodes.filter((node) => isBehind(node, version)));
+
+export const unfinishedNodes = ({ claims }: Rollout, stage: Stage, version: string): Node[] =>
+  stage.nodes.filter((node) => claims.has(node.name) || isBehind(node, version));
+
+/** The claims of nodes that are still in the rollout. */
+export const claimsUnderWay = ({ claims }: Rollout): OpenClaim[] =>
+  [...claims.values()].filter(({ state }) => state !== 'left');

@@ -1,14 +1,17 @@
 import type { Node, Plan, Requirement, Selector } from '../model';
 import {
+  ADMITTED_BY_LABEL,
+  ADMITTED_LABEL,
   CONTROL_PLANE_LABEL,
   ETCD_LABEL,
   HOSTNAME_LABEL,
   OPT_OUT_LABEL,
   OS_LABEL,
   planLabel,
+  VERIFIER_VARIABLE,
 } from '../names';
 import type { Role } from '../nodes/roles';
-import { matches, requirementsOf } from '../selector';
+import { matches, meets, requirementsOf } from '../selector';
 import { asTag } from '../versions/version';
 
 export interface PoolLabel {
@@ -57,13 +60,32 @@ export const isDisabledFor = (plan: string, node: Node): boolean =>
 export const hasOptedOut = (node: Node): boolean =>
   OPT_OUT_VALUES.includes(node.labels[OPT_OUT_LABEL] ?? '');
 
-/** Whether the node is the Plan's to upgrade, whether or not that has happened yet. */
-export function covers(plan: Plan, node: Node): boolean {
-  return (
-    HOSTNAME_LABEL in node.labels &&
-    !isDisabledFor(plan.name, node) &&
-    matches(plan.spec.nodeSelector, node.labels)
-  );
+/** What a gated Plan adds to its stage's requirements. The namespace keeps a second rollout's Jobs off our nodes. */
+export const admissionRequirements = (namespace: string): Requirement[] => [
+  { key: ADMITTED_LABEL, operator: 'Exists' },
+  { key: ADMITTED_BY_LABEL, operator: 'In', values: [namespace] },
+];
+
+export const isAboutAdmission = ({ key }: Requirement): boolean =>
+  key === ADMITTED_LABEL || key === ADMITTED_BY_LABEL;
+
+export const isGated = ({ spec }: Plan): boolean =>
+  spec.nodeSelector?.matchExpressions?.some(isAboutAdmission) ?? false;
+
+export const isVerifier = ({ spec }: Plan): boolean =>
+  spec.upgrade?.envs?.some(({ name }) => name === VERIFIER_VARIABLE) ?? false;
+
+/** The nodes that are the Plan's to upgrade, whether or not they have been admitted. */
+export function nodesOf(plan: Plan, nodes: readonly Node[]): Node[] {
+  const { nodeSelector } = plan.spec;
+  const enabled = nodes.filter((node) => !isDisabledFor(plan.name, node));
+  if (!nodeSelector || !isGated(plan))
+    return enabled.filter(
+      ({ labels }) => HOSTNAME_LABEL in labels && matches(nodeSelector, labels),
+    );
+  // SUC overlooks a node with no hostname label. The gate holds it, and says so.
+  const ofStage = requirementsOf(nodeSelector).filter((one) => !isAboutAdmission(one));
+  return enabled.filter(({ labels }) => ofStage.every((one) => meets(labels, one)));
 }
 
 /** The spec wins over the status, which lags for as long as SUC is down. */

@@ -29,39 +29,52 @@ function shortcoming(
     : undefined;
 }
 
+function describeQuery({ kind, name, selector, namespace }: Precondition): string {
+  const parts = [
+    kind,
+    name && `named ${name}`,
+    selector && `with ${formatSelector(selector)}`,
+    namespace && `in ${namespace}`,
+  ];
+  return parts.filter(Boolean).join(' ');
+}
+
 export function unmetPrecondition(view: ClusterView, precondition: Precondition): Hold | undefined {
-  const { apiVersion, kind, plural, namespace, name, selector, allowNone } = precondition;
-  const objects = view.objects(precondition);
-  if (!objects)
+  const { apiVersion, kind, plural, allowNone } = precondition;
+  const answer = view.query(precondition);
+  if (answer.kind === 'unreadable') {
+    return {
+      id: 'api',
+      reason: `the ${plural} that gate.waitFor names cannot be read (${answer.why}).`,
+      advice: 'Trying again.',
+    };
+  }
+  if (answer.kind === 'no-such-kind') {
     return {
       id: 'wait-for',
       reason: `gate.waitFor names ${plural} in ${apiVersion}, which this cluster does not have.`,
-      remedy: 'Install it, or correct gate.waitFor.',
-    };
-  if (objects.length === 0 && !allowNone) {
-    const sought = [
-      kind,
-      name && `named ${name}`,
-      selector && `with ${formatSelector(selector)}`,
-      namespace && `in ${namespace}`,
-    ]
-      .filter(Boolean)
-      .join(' ');
-    return {
-      id: 'wait-for',
-      reason: `gate.waitFor finds no ${sought}.`,
-      remedy: 'Create it, or correct gate.waitFor.',
+      advice: 'Install it, or correct gate.waitFor.',
+      needsPerson: true,
     };
   }
-  for (const object of objects) {
+  if (answer.objects.length === 0 && !allowNone) {
+    return {
+      id: 'wait-for',
+      reason: `gate.waitFor finds no ${describeQuery(precondition)}.`,
+      advice: 'Create it, or correct gate.waitFor.',
+      needsPerson: true,
+    };
+  }
+  for (const object of answer.objects) {
     const problem = shortcoming(object, precondition);
-    const path = [object.metadata.namespace, object.metadata.name].filter(Boolean).join('/');
-    if (problem)
-      return {
-        id: 'wait-for',
-        reason: `${kind} ${path} ${problem}.`,
-        remedy: 'Waiting for that to change, as gate.waitFor asks.',
-      };
+    if (!problem) continue;
+    const { namespace, name } = object.metadata;
+    return {
+      id: 'wait-for',
+      blocker: { kind, namespace, name },
+      reason: `${kind} ${namespace ? `${namespace}/` : ''}${name} ${problem}.`,
+      advice: 'Waiting for that to change, as gate.waitFor asks.',
+    };
   }
   return undefined;
 }

@@ -1,8 +1,13 @@
 import { progressTowards } from '../state/ledger';
 import { isLive, qualified, type Node, type Pod } from '../model';
-import { IMAGE_CHECK_LABEL } from '../names';
 import type { Rollout, Stage } from '../rollout/rollout';
-import { isExempt, isSteady, workloadLabel, workloadRefOf } from '../budgets/workloads';
+import {
+  isExempt,
+  isRolloutPod,
+  isSteady,
+  workloadLabel,
+  workloadRefOf,
+} from '../budgets/workloads';
 
 /** Deployments and autoscalers start pods all day; only one that stays unready says something about its node. */
 const START_UP_GRACE_MS = 300_000;
@@ -13,9 +18,7 @@ function unreadyLabel(pod: Pod): string {
 }
 
 function lastingPodsOn({ view }: Rollout, node: Node): Pod[] {
-  return view
-    .podsOn(node.name)
-    .filter((pod) => isLive(pod) && !pod.runsOnce && !(IMAGE_CHECK_LABEL in pod.labels));
+  return view.podsOn(node.name).filter((pod) => isLive(pod) && !pod.runsOnce && !isRolloutPod(pod));
 }
 
 const isStartingUp = (pod: Pod, now: number): boolean =>

@@ -1,53 +1,96 @@
-import type { CountOrPercent, ResourceQuery } from '../model';
-import type { Blackout, Window } from '../schedule/window';
+/** What the construct tells the gate. */
+import * as v from 'valibot';
+import type { Selector } from '../model';
+import { canonicalTimeZone, DAYS } from '../schedule/window';
+import { OPERATORS } from '../selector';
+import { readStored, type Reading } from './json';
 
-export const SETTINGS_FORMAT = 1;
+export const SETTINGS_FORMAT = 2;
 export const DEFAULT_TIMEOUT = '30m';
 
-export interface StageSettings {
-  readonly plan: string;
-  readonly concurrency: CountOrPercent;
-  readonly soakMs?: number;
-}
+const list = <Item extends v.GenericSchema>(item: Item) => v.pipe(v.array(item), v.readonly());
+const texts = list(v.string());
+const amount = v.pipe(v.number(), v.minValue(0));
 
-export interface FieldTest {
-  /** Dot-separated, such as `status.ceph.health`. */
-  readonly path: string;
-  readonly values: readonly string[];
-}
+const selector = v.object({
+  matchLabels: v.optional(v.record(v.string(), v.string())),
+  matchExpressions: v.optional(
+    list(v.object({ key: v.string(), operator: v.picklist(OPERATORS), values: v.optional(texts) })),
+  ),
+});
 
-export interface Precondition extends ResourceQuery {
-  readonly kind: string;
-  readonly condition?: { readonly type: string; readonly status: string };
-  readonly field?: FieldTest;
+/** `kubectl drain`'s options, with times in milliseconds. */
+const drain = v.object({
+  timeout: v.optional(amount),
+  gracePeriod: v.optional(amount),
+  force: v.boolean(),
+  ignoreDaemonSets: v.boolean(),
+  deleteEmptyDirData: v.boolean(),
+  disableEviction: v.boolean(),
+  skipWaitForDeleteTimeout: v.optional(amount),
+  podSelector: v.optional(selector),
+});
+
+const stage = v.object({
+  plan: v.string(),
+  concurrency: v.union([
+    v.pipe(v.number(), v.minValue(1)),
+    v.pipe(v.string(), v.regex(/^[1-9]\d*%$/)),
+  ]),
+  cordon: v.optional(v.boolean()),
+  drain: v.optional(drain),
+  soakMs: v.optional(amount),
+});
+
+/** `path` is dot-separated, such as `status.ceph.health`. */
+const fieldTest = v.object({ path: v.string(), values: texts });
+
+const precondition = v.object({
+  apiVersion: v.string(),
+  kind: v.string(),
+  plural: v.string(),
+  namespace: v.optional(v.string()),
+  name: v.optional(v.string()),
+  selector: v.optional(selector),
+  condition: v.optional(v.object({ type: v.string(), status: v.string() })),
+  field: v.optional(fieldTest),
   /** Only the objects that pass this are tested. */
-  readonly where?: FieldTest;
-  readonly allowNone?: boolean;
-}
+  where: v.optional(fieldTest),
+  allowNone: v.optional(v.boolean()),
+});
 
-/** What the construct tells the gates. They read it while they wait, so a change replaces no Job. */
-export interface Settings {
-  readonly format: number;
-  readonly stages: readonly StageSettings[];
-  readonly verifyPlan: string;
-  readonly settleMs: number;
-  readonly timeoutMs: number;
-  readonly paused: boolean;
-  readonly windows: readonly Window[];
-  readonly blackouts: readonly Blackout[];
-  readonly ignore: readonly string[];
-  readonly waiveStops: readonly string[];
-  readonly waitFor: readonly Precondition[];
-  readonly etcdSnapshot: boolean;
-  readonly imagePullPolicy: string;
-}
+const timeZone = v.pipe(
+  v.string(),
+  v.check((zone) => canonicalTimeZone(zone) !== undefined, 'there is no such time zone'),
+);
 
-/** Undefined unless the text is settings in the format that this release reads. */
-export function parseSettings(text: string | undefined): Settings | undefined {
-  try {
-    const settings = JSON.parse(text ?? '') as Settings;
-    return settings.format === SETTINGS_FORMAT ? settings : undefined;
-  } catch {
-    return undefined;
-  }
-}
+const settings = v.object({
+  format: v.number(),
+  /** The target that these settings belong to: one of the two. */
+  version: v.optional(v.string()),
+  channel: v.optional(v.string()),
+  paused: v.boolean(),
+  stages: list(stage),
+  verifyPlan: v.string(),
+  settleMs: amount,
+  timeoutMs: amount,
+  windows: list(v.object({ days: list(v.picklist(DAYS)), start: amount, end: amount, timeZone })),
+  blackouts: list(v.object({ from: v.string(), to: v.string() })),
+  ignore: texts,
+  waiveStops: texts,
+  waitFor: list(precondition),
+  etcdSnapshot: v.boolean(),
+  imagePullPolicy: v.string(),
+});
+
+export type Settings = v.InferOutput<typeof settings>;
+export type StageSettings = v.InferOutput<typeof stage>;
+export type DrainSettings = Omit<v.InferOutput<typeof drain>, 'podSelector'> & {
+  readonly podSelector?: Selector;
+};
+export type Precondition = v.InferOutput<typeof precondition>;
+export type FieldTest = v.InferOutput<typeof fieldTest>;
+
+/** Format 1 is format 2 with no target, cordon or drain. Naming no target, it admits no node. */
+export const readSettings = (text: string | undefined): Reading<Settings> =>
+  readStored(text, [settings, settings]);

@@ -1,3 +1,4 @@
+import type { Hold } from '../hold';
 import type { Node } from '../model';
 import { isServer, runsEtcd } from '../nodes/roles';
 import {
@@ -42,10 +43,8 @@ export const STOPS: readonly Stop[] = [
   },
 ];
 
-export interface PathRefusal {
+export interface PathRefusal extends Hold {
   readonly id: 'skipped-minor' | 'etcd-stop' | 'kubelet-skew';
-  readonly reason: string;
-  readonly remedy: string;
 }
 
 interface Running {
@@ -108,7 +107,7 @@ export function pathRefusal(
       return owed ? [{ stop, node, owed }] : [];
     }),
   );
-  const remedy = route(
+  const advice = route(
     oldest.version,
     target,
     missed.map(({ owed }) => owed),
@@ -117,7 +116,8 @@ export function pathRefusal(
     return {
       id: 'skipped-minor',
       reason: `${shown} skips a minor version: ${oldest.node.name} runs ${oldest.node.kubeletVersion}.`,
-      remedy,
+      advice,
+      needsPerson: true,
     };
   }
   if (missed[0]) {
@@ -125,7 +125,8 @@ export function pathRefusal(
     return {
       id: 'etcd-stop',
       reason: `${shown} skips the stop ${stop.name}: ${stop.why}, and ${node.name} runs ${node.kubeletVersion}.`,
-      remedy: `${remedy} If you know that it does not apply, add '${stop.name}' to gate.waiveStops.`,
+      needsPerson: true,
+      advice: `${advice} If you know that it does not apply, add '${stop.name}' to gate.waiveStops.`,
     };
   }
   const stranded = running
@@ -135,6 +136,7 @@ export function pathRefusal(
   return {
     id: 'kubelet-skew',
     reason: `${shown} would leave ${someOf(namesOf(stranded))} (${stranded[0].kubeletVersion}) too far behind the API server.`,
-    remedy: `Bring them to ${oldest.node.kubeletVersion} first: set that version, and upgrade Windows and opted-out nodes by hand.`,
+    needsPerson: true,
+    advice: `Bring them to ${oldest.node.kubeletVersion} first: set that version, and upgrade Windows and opted-out nodes by hand.`,
   };
 }

@@ -1,3 +1,5 @@
+import { cached } from '../lists';
+
 export interface Version {
   readonly major: number;
   readonly minor: number;
@@ -41,9 +43,13 @@ export const asRelease = (version: string): string => version.replace(/-(rke2r\d
 
 export type Standing = 'behind' | 'at' | 'past';
 
+const parsedKubelets = new Map<string, Version | undefined>();
+const parsedTargets = new Map<string, Version | undefined>();
+
 /** A version that cannot be read counts as behind, so that it is never taken for done. */
 export function standing(kubeletVersion: string, target: string): Standing {
-  const [running, wanted] = [parseKubeletVersion(kubeletVersion), parseRelease(target)];
+  const running = cached(parsedKubelets, kubeletVersion, () => parseKubeletVersion(kubeletVersion));
+  const wanted = cached(parsedTargets, target, () => parseRelease(target));
   const order = running && wanted ? compareVersions(running, wanted) : -1;
   if (order === 0) return 'at';
   return order < 0 ? 'behind' : 'past';

@@ -67,26 +67,28 @@ describe.each(MODES)('kubectl %s', (mode) => {
   );
 });
 
-test("the Jobs' token can do what the gate needs and no more", () =>
+test("the gate's token can do what it needs and no more", () =>
   withCluster({}, async (cluster) => {
     await cluster.install({ version: NEW });
     const can = async (what: string) =>
       (
         await cluster.shell(
-          `kubectl auth can-i ${what} --as system:serviceaccount:system-upgrade:system-upgrade`,
+          `kubectl auth can-i ${what} --as system:serviceaccount:system-upgrade:rke2-upgrade-gate`,
         )
       ).code === 0;
     const allowed = [
       'watch pods -A',
       'patch nodes',
       'create pods -n system-upgrade',
+      'patch plans --subresource status -n system-upgrade',
       'update configmaps/rke2-upgrade-ledger -n system-upgrade',
     ];
     const refused = [
       'get secrets -n system-upgrade',
       'list secrets -A',
       'create pods -n default',
-      'delete pods -n system-upgrade',
+      'delete pods -n default',
+      'delete jobs -n kube-system',
       'create pods --subresource eviction -n default',
       'create configmaps -n system-upgrade',
       'update configmaps/rke2-upgrade-gate -n system-upgrade',

@@ -1,4 +1,3 @@
 import { gateScenarios } from '../gate-scenarios';
-import { directly } from '../harness/drivers';
 
-gateScenarios(directly);
+gateScenarios({ standIn: true });

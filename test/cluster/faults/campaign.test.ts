@@ -9,7 +9,7 @@ import { sleep } from '../harness/processes';
 import { FAULTS, useSettableClocks, type Trial } from './faults';
 
 /** Such as `7` or `1-100,250`. */
-const SEEDS = (process.env.FAULT_SEEDS ?? '1-16').split(',').flatMap((range) => {
+const SEEDS = (process.env.FAULT_SEEDS ?? '1-17').split(',').flatMap((range) => {
   const [first, last = first] = range.split('-').map(Number);
   return Array.from({ length: last - first + 1 }, (_, index) => first + index);
 });
@@ -17,28 +17,24 @@ const KINDS = Object.keys(FAULTS);
 const NODES = [...servers(3), ...agents(4)];
 
 /** Whether what `status` blames is so, by what the trial did and what the machines truly run. */
-function isTrue(
-  { cluster, dead, lostItsJob, props }: Trial,
-  node: string,
-  reason: string,
-): boolean {
+function isTrue({ cluster, dead, props }: Trial, node: string, reason: string): boolean {
   const isPast = (name: string) =>
     cluster.kubelets.machines
       .get(name)
       .version.localeCompare(props.version, 'en', { numeric: true }) > 0;
-  if (/Job was deleted/.test(reason)) return lostItsJob.has(node);
+  if (/down for over/.test(reason)) return dead.size > 0;
   if (/has not been Ready/.test(reason)) return dead.has(node);
   if (/runs a later version/.test(reason)) return isPast(node);
   const [, overdue, trouble] =
-    /halted: (\S+) was admitted over \S+ ago and (.*)/.exec(reason) ?? [];
+    /halted: (\S+) was admitted over \S+ ago,? and (.*)/.exec(reason) ?? [];
   if (!overdue) return false;
   const app = /waiting for \w+ default\/(\w+)/.exec(trouble)?.[1];
   return app
     ? cluster.observer.servingCount(app) < 3
-    : dead.has(overdue) || lostItsJob.has(overdue);
+    : dead.has(overdue) || [...dead].some((name) => trouble.includes(name));
 }
 
-/** Follows the rollout as a pipeline would. A deleted Job is retried by the command that `status` gives. */
+/** Follows the rollout as a pipeline would. */
 async function outcomeOf(trial: Trial): Promise<'finished' | 'halted'> {
   const { cluster, props } = trial;
   const { stdout, stderr } = await cluster.cli(
@@ -60,11 +56,10 @@ async function outcomeOf(trial: Trial): Promise<'finished' | 'halted'> {
     return 'finished';
   }
   if (state !== 'halted') throw new Error(`It neither finished nor halted:\n${stderr}`);
-  expect(blamed.filter(({ name, reason }) => !isTrue(trial, name, reason))).toEqual([]);
-  const retry = blamed.find(({ reason }) => /Job was deleted/.test(reason));
-  if (!retry || trial.dead.size > 0) return 'halted';
-  await cluster.run(retry.remedy.slice(retry.remedy.indexOf('kubectl')));
-  return outcomeOf(trial);
+  expect(
+    blamed.filter(({ name, reason, remedy }) => !isTrue(trial, name, `${reason} ${remedy}`)),
+  ).toEqual([]);
+  return 'halted';
 }
 
 test.concurrent.each(SEEDS)(
@@ -107,7 +102,6 @@ test.concurrent.each(SEEDS)(
         random,
         props,
         dead: new Set(),
-        lostItsJob: new Set(),
         excused: new Set(),
       };
       useSettableClocks(cluster);

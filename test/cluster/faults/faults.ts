@@ -16,14 +16,13 @@ export interface Trial {
   random: Random;
   props: { version: string };
   dead: Set<string>;
-  lostItsJob: Set<string>;
   /** Nodes that were admitted before another's loss could be seen. What their restart breaches is not our doing. */
   excused: Set<string>;
 }
 
 const clockFile = (cluster: Cluster, node: string) => join(cluster.folder, `clock-${node}`);
 
-/** Lets a fault move the clock of a node's gates, also while they run. */
+/** Lets a fault move the clock of a node, also under a running gate. */
 export function useSettableClocks(cluster: Cluster): void {
   const preload = join(cluster.folder, 'clock.js');
   writeFileSync(
@@ -74,20 +73,20 @@ export const FAULTS: Record<string, (trial: Trial) => Promise<unknown>> = {
         await cluster
           .until(
             'a gate',
-            () =>
-              cluster.kubelets.running('prepare').length > 0 && cluster.kubelets.running('prepare'),
+            () => cluster.kubelets.running('gate').length > 0 && cluster.kubelets.running('gate'),
             3000,
           )
           .catch(() => [undefined]),
       )
       ?.child.kill('SIGKILL'),
+  'second gate': ({ cluster }) =>
+    cluster.run('kubectl -n system-upgrade scale deployment rke2-upgrade-gate --replicas 2'),
   'controller killed': async ({ cluster }) =>
     cluster.kubelets.running('system-upgrade-controller')[0]?.child.kill('SIGKILL'),
-  async 'Job deleted'({ cluster, random, lostItsJob }) {
+  async 'Job deleted'({ cluster, random }) {
     const active = (await cluster.jobs()).filter(({ status }) => status.active);
     if (active.length === 0) return;
     const { metadata } = random.pick<any>(active);
-    lostItsJob.add(metadata.labels['upgrade.cattle.io/node']);
     await cluster.run(
       `kubectl -n system-upgrade delete job ${metadata.name} --wait=false --ignore-not-found`,
     );
@@ -106,13 +105,13 @@ export const FAULTS: Record<string, (trial: Trial) => Promise<unknown>> = {
       })
       .catch(() => undefined),
   async 'tokens rotated'({ cluster, proxy }) {
-    for (const run of cluster.kubelets.running('prepare')) {
+    for (const run of cluster.kubelets.running('gate')) {
       const file = join(run.runFolder, 'secrets/kubernetes.io/serviceaccount/token');
       const [old, fresh] = [
         readFileSync(file, 'utf8'),
         await issueToken(cluster.client, run.pod).catch(() => undefined),
       ];
-      if (!fresh || fresh === old || run.container !== 'prepare') continue;
+      if (!fresh || fresh === old || run.container !== 'gate') continue;
       writeFileSync(`${file}.new`, fresh);
       renameSync(`${file}.new`, file);
       proxy.revoked.add(old);
@@ -130,7 +129,7 @@ export const FAULTS: Record<string, (trial: Trial) => Promise<unknown>> = {
     const machine = trial.random.pick(standing(trial));
     const { name } = machine.spec;
     trial.dead.add(name);
-    // The controller would move to another server.
+    // The controller and the gate would move to another server.
     const stopJobs = () =>
       [...trial.cluster.kubelets.runs.values()]
         .filter((run) => run.machine === machine && run.pod.metadata.labels?.['job-name'])

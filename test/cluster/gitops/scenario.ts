@@ -97,14 +97,6 @@ export async function followsGit(
   healthy.catch(() => undefined);
   await cluster.until('the server', () => cluster.observer.restarted[0]);
   await cluster.gateSays(/server-1 has settled/);
-  const jobs = async () =>
-    (await cluster.jobs())
-      .map(({ metadata }) => metadata)
-      .filter(({ labels }) => labels['upgrade.cattle.io/plan'] === 'agent-plan')
-      .map(({ uid }) => uid)
-      .sort();
-  const waiting = await jobs();
-  expect(waiting).toHaveLength(3);
 
   for (const paused of [true, false]) {
     revision = await tool.commit(NEW, { paused });
@@ -119,10 +111,8 @@ export async function followsGit(
     );
     await expectNothingMoves(cluster, 8000);
     expect(Object.values(cluster.versions())).toContain(OLD);
-    expect(await jobs()).toEqual(waiting);
     await whilePaused();
   }
-  expect((await jobs()).filter((uid) => !waiting.includes(uid))).toEqual([]);
   await expectCleanFinish(cluster);
   expect(await healthy).toBeGreaterThan(
     cluster.kubelets.logs.findLast(({ line }) => /agent-\d has settled/.test(line)).at,

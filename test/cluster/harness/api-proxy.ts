@@ -25,6 +25,8 @@ export class ApiProxy {
   mode: 'well' | 'down' | 'slow' | 'throttling' = 'well';
   readonly revoked = new Set<string>();
   readonly requests: string[] = [];
+  /** Called once a write has been made, before its answer is passed on. */
+  onWritten: (request: Http2ServerRequest) => void = () => undefined;
   private readonly sockets = new Set<Socket>();
   private readonly expiries = new Set<() => void>();
   private readonly agent: Agent;
@@ -85,6 +87,7 @@ export class ApiProxy {
         agent: this.agent,
       },
       (answer) => {
+        if (from.method !== 'GET' && answer.statusCode < 300) this.onWritten(from);
         const passed = Object.entries(answer.headers).filter(
           ([name]) => !['connection', 'keep-alive', 'transfer-encoding'].includes(name),
         );

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { CLI, OLD, synth } from '../../support/synth';
 import type { Client } from './client';
+import { ControllerStandIn } from './controller-stand-in';
 import { startControlPlane } from './control-plane';
 import { Kubelets } from './kubelets';
 import type { NodeSpec } from './nodes';
@@ -20,6 +21,8 @@ export interface ClusterSpec {
   restartMs?: number;
   /** Run the real SUC, from SUC_BIN, in the controller's pod. */
   suc?: boolean;
+  /** Run a stand-in for it. With neither, Plans stay as they are applied, and the gate is not started. */
+  standIn?: boolean;
   /** False leaves out the controller manager and the scheduler, so that objects stay as they are written. */
   controllers?: boolean;
 }
@@ -32,6 +35,7 @@ export class Cluster {
   kubeconfig: string;
   etcd: string;
   kubelets: Kubelets;
+  standIn?: ControllerStandIn;
   private nodeObjects: Map<string, any>;
   private planObjects?: Map<string, any>;
 
@@ -50,6 +54,7 @@ export class Cluster {
     this.kubelets = new Kubelets(this.client, this.folder, this.processes, this.observer, {
       restartMs,
       runsController: suc,
+      runsGate: suc || Boolean(this.spec.standIn),
     });
     await this.kubelets.start();
     this.nodeObjects = await this.client.follow(
@@ -63,6 +68,7 @@ export class Cluster {
 
   async stop(): Promise<void> {
     this.observer.watching = false;
+    this.standIn?.stop();
     this.kubelets?.stop();
     this.client?.close();
     await this.processes.stop();
@@ -132,11 +138,17 @@ export class Cluster {
     this.planObjects ??= await until('the Plan API', () =>
       this.client.follow(PLANS).catch(() => undefined),
     );
+    if (!this.spec.standIn || this.standIn) return;
+    this.standIn = new ControllerStandIn(this.client, this.plans, this.nodes);
+    void this.standIn.run();
   }
 
   /** What a commit of these props would bring about. */
-  async install(props): Promise<void> {
-    const [crd, ...rest] = synth(props);
+  install(props): Promise<void> {
+    return this.installObjects(synth(props));
+  }
+
+  async installObjects([crd, ...rest]: any[]): Promise<void> {
     if (!this.planObjects) await this.applyCrds([crd]);
     await this.followPlans();
     await this.apply(rest);
@@ -183,21 +195,33 @@ export class Cluster {
   gateSays(pattern: RegExp, after = 0) {
     return this.until(`a gate to say ${pattern}`, () =>
       this.kubelets.logs.find(
-        ({ at, container, line }) => at >= after && container === 'prepare' && pattern.test(line),
+        ({ at, container, line }) => at >= after && container === 'gate' && pattern.test(line),
       ),
     );
+  }
+
+  /** The node's row in `status`, once its reason matches. */
+  untilHeld(node: string, pattern: RegExp) {
+    return this.until(`${node} to be held for ${pattern}`, async () => {
+      const { nodes = [] } = JSON.parse((await this.cli('status -o json')).stdout || '{}');
+      const row = nodes.find(({ name }) => name === node);
+      return pattern.test(`${row?.reason} ${row?.remedy}`) && row;
+    });
   }
 
   /** On a timeout, the error carries the last words of each pod. */
   until<T>(what: string, check: () => T | Promise<T>, timeoutMs?: number) {
     return until(what, check, timeoutMs).catch((error) => {
+      const { logs } = this.kubelets;
       const last = new Map(
-        this.kubelets.logs.map(({ node, plan, container, line }) => [
-          `${node} ${plan ?? ''} ${container}`,
-          line,
-        ]),
+        logs.map(({ node, plan, container, line }) => [`${node} ${plan ?? ''} ${container}`, line]),
       );
-      throw new Error([error.message, ...[...last].map((entry) => entry.join(': '))].join('\n'));
+      const ofGate = logs.filter(({ container }) => container === 'gate').slice(-12);
+      const lines = [
+        ...[...last].map((entry) => entry.join(': ')),
+        ...ofGate.map(({ line }) => line),
+      ];
+      throw new Error([error.message, ...lines].join('\n'));
     });
   }
 }

@@ -1,14 +1,14 @@
 import { NEW } from '../../support/synth';
 import type { Cluster } from './cluster';
-import { bySuc, finish } from './drivers';
+import { finish } from './drivers';
 import { sleep } from './processes';
 
 /** Waits for the rollout's end, which must find every Linux node but those excepted at the target. */
 export async function expectCleanFinish(
   cluster: Cluster,
-  { driver = bySuc, version = NEW, except = [] as string[] } = {},
+  { version = NEW, except = [] as string[] } = {},
 ): Promise<void> {
-  await finish(cluster, driver);
+  await finish(cluster);
   const linux = Object.entries(cluster.versions()).filter(
     ([name]) => !name.startsWith('windows') && !except.includes(name),
   );
@@ -16,10 +16,10 @@ export async function expectCleanFinish(
   expect(cluster.cordonedNow().filter((name) => !except.includes(name))).toEqual([]);
   expect(cluster.observer.breaches).toEqual([]);
   if (cluster.plan('verify-plan')) expect(cluster.observer.hasty).toEqual([]);
+  const isDenied = (line: string) =>
+    /is forbidden/.test(line) && !/not found|does not exist/.test(line);
   expect(
-    cluster.kubelets.logs.filter(
-      ({ line }) => /is forbidden/.test(line) && !/not found|does not exist/.test(line),
-    ),
+    cluster.kubelets.logs.filter(({ line }) => isDenied(line) || line.includes('[gate-fault]')),
   ).toEqual([]);
 }
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { ApiService } from './api-service';
 import type { Client } from './client';
 import { Machine, type Surroundings } from './machine';
-import { hasApiServer, hasEtcd, type NodeSpec } from './nodes';
+import { hasApiServer, hasEtcd, podLimitOf, type NodeSpec } from './nodes';
 import type { Observer } from './observer';
 import { paceOf, type Pace } from './pace';
 import type { PodRun } from './pod-run';
@@ -31,7 +31,7 @@ export class Kubelets implements Surroundings, WorkloadHost, ProcessHost {
     readonly folder: string,
     readonly processes: Processes,
     private readonly observer: Observer,
-    private readonly options: { restartMs: number; runsController: boolean },
+    private readonly options: { restartMs: number; runsController: boolean; runsGate: boolean },
   ) {
     this.pace = paceOf(options.restartMs);
     this.service = new ApiService(client.port);
@@ -94,7 +94,7 @@ export class Kubelets implements Surroundings, WorkloadHost, ProcessHost {
     ) as WorkloadRun[];
   }
 
-  /** The running processes of a container name: `prepare` for gates. */
+  /** The running processes of a container name, such as `gate`. */
   running(container: string): ProcessRun[] {
     return this.runsOn().filter(
       (run) => run instanceof ProcessRun && run.container === container,
@@ -142,6 +142,22 @@ export class Kubelets implements Surroundings, WorkloadHost, ProcessHost {
     return [...this.runs.values()].filter((run) => !machine || run.machine === machine);
   }
 
+  private runFor(pod, machine: Machine): PodRun {
+    const [{ name }] = pod.spec.containers;
+    const { runsController, runsGate } = this.options;
+    const isWanted = { 'system-upgrade-controller': runsController, gate: runsGate }[name] ?? true;
+    return runsProcesses(pod) && isWanted
+      ? new ProcessRun(pod, machine, this.client, this)
+      : new WorkloadRun(pod, machine, this.client, this);
+  }
+
+  /** A kubelet refuses a pod that is bound to a full node, unless it is critical. */
+  private hasNoRoomFor({ pod, machine }: PodRun): boolean {
+    const isLive = (run: PodRun) => !['Succeeded', 'Failed'].includes(run.pod.status.phase);
+    const others = this.runsOn(machine).filter((run) => run.pod !== pod && isLive(run));
+    return others.length >= podLimitOf(machine.spec) && pod.spec.priority < 2e9;
+  }
+
   private async sync(pod, deleted: boolean): Promise<void> {
     const { uid, deletionTimestamp } = pod.metadata;
     const known = this.runs.get(uid);
@@ -152,18 +168,17 @@ export class Kubelets implements Surroundings, WorkloadHost, ProcessHost {
       return known?.stop();
     }
     if (!machine || machine.spec.role === 'windows') return;
-    const isController = pod.spec.containers[0].image.includes('system-upgrade-controller');
-    const run =
-      known ??
-      (runsProcesses(pod) && (this.options.runsController || !isController)
-        ? new ProcessRun(pod, machine, this.client, this)
-        : new WorkloadRun(pod, machine, this.client, this));
+    const run = known ?? this.runFor(pod, machine);
     const wasDeleting = known?.pod.metadata.deletionTimestamp;
     run.pod = pod;
     this.runs.set(uid, run);
     if (known && (!deletionTimestamp || wasDeleting)) return;
 
     await machine.whenUp(() => !this.machines.has(machine.spec.name));
+    if (!deletionTimestamp && this.hasNoRoomFor(run)) {
+      const status = { phase: 'Failed', reason: 'OutOfpods' };
+      return this.client.patch(`${run.path}/status`, { status });
+    }
     if (!deletionTimestamp) return run.stopped ? undefined : run.start();
     await run.stop();
     if (!['Succeeded', 'Failed'].includes(run.pod.status.phase))

@@ -8,6 +8,7 @@ export interface NodeSpec {
   restart?: 'returns' | 'never-returns' | 'stays-old';
   /** Static pods that its config.yaml turns off. */
   disabled?: string[];
+  podLimit?: number;
 }
 
 const several =
@@ -28,6 +29,7 @@ export const names = (nodes: NodeSpec[]) => nodes.map(({ name }) => name);
 
 export const hasEtcd = ({ role }: NodeSpec) => role === 'server' || role === 'etcd';
 export const hasApiServer = ({ role }: NodeSpec) => role === 'server' || role === 'control-plane';
+export const podLimitOf = ({ podLimit = 110 }: NodeSpec) => podLimit;
 export const componentsOf = (spec: NodeSpec) =>
   [
     ...(hasEtcd(spec) ? ['etcd'] : []),
@@ -49,7 +51,7 @@ export function nodeManifest(spec: NodeSpec, version: string) {
     ...(hasApiServer(spec) && { 'node-role.kubernetes.io/control-plane': 'true' }),
     ...spec.labels,
   };
-  const capacity = { cpu: '16', memory: '64Gi', pods: '110' };
+  const capacity = { cpu: '16', memory: '64Gi', pods: String(podLimitOf(spec)) };
   const status = {
     capacity,
     allocatable: capacity,

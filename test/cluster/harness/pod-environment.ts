@@ -34,8 +34,8 @@ export async function writeRunFolder(client: Client, pod, container, run: string
     'ca.crt': client.ca,
   });
   for (const { name, mountPath } of container.volumeMounts ?? []) {
-    for (const { configMap } of pod.spec.volumes.find((volume) => volume.name === name).projected
-      ?.sources ?? []) {
+    const volume = pod.spec.volumes.find((one) => one.name === name);
+    for (const { configMap } of volume.configMap ? [volume] : (volume.projected?.sources ?? [])) {
       if (mountPath.startsWith('/run/'))
         write(
           join(run, mountPath.slice(5)),

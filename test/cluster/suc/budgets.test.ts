@@ -1,6 +1,6 @@
 import { NEW } from '../../support/synth';
 import { withCluster } from '../harness/cluster';
-import { bySuc, QUICK_GATE } from '../harness/drivers';
+import { begin, QUICK_GATE } from '../harness/drivers';
 import { expectCleanFinish, expectNothingMoves } from '../harness/expectations';
 import { agents, names, servers } from '../harness/nodes';
 import { operatorPod, pdbManifest } from '../harness/workloads';
@@ -21,7 +21,7 @@ test("the next node waits for the last one's CNI pod, but not for that DaemonSet
       await cluster.kubelets.breakPods(
         (pod) => pod.metadata.labels.app === 'cni' && pod.spec.nodeName === 'server-1',
       );
-      await bySuc.begin(cluster, { version: NEW, agents: { concurrency: 1 } });
+      await begin(cluster, { version: NEW, agents: { concurrency: 1 } });
       await expectCleanFinish(cluster);
       const { restarts, servingSince } = cluster.observer;
       for (const index of [1, 2])
@@ -46,7 +46,7 @@ test("Rook's maxUnavailable: 0, two of three members on one node and an admin's 
         .sort();
       const crowded = members[1];
       await cluster.run('kubectl cordon agent-4');
-      await bySuc.begin(cluster, ALL_AT_ONCE);
+      await begin(cluster, ALL_AT_ONCE);
       await cluster.until(
         'the free nodes',
         () => cluster.observer.restarted.length === 2 && cluster.cordonedNow().length === 1,
@@ -89,7 +89,7 @@ test("CloudNativePG's two PDBs never let two of three go", () =>
     ]);
     await cluster.until('the instances', () => cluster.observer.servingCount('pg') === 3);
     cluster.observer.expect('pg', 3, 1);
-    await bySuc.begin(cluster, ALL_AT_ONCE);
+    await begin(cluster, ALL_AT_ONCE);
     await expectCleanFinish(cluster);
     expect(cluster.observer.mostDown.pg).toBe(1);
   }));
@@ -110,7 +110,7 @@ test("Longhorn's one-pod PDBs let each node go, alone", () =>
     );
     await cluster.until('the instance managers', () => cluster.observer.servingCount('im') === 4);
     cluster.observer.expect('im', 4, 1);
-    await bySuc.begin(cluster, ALL_AT_ONCE);
+    await begin(cluster, ALL_AT_ONCE);
     await expectCleanFinish(cluster);
     await cluster.gateSays(
       /Admitting agent-\d .*PodDisruptionBudget default\/im-agent-\d would have 0 of 1 ready/,
@@ -131,7 +131,7 @@ test('nodes that are down together share a zone, up to the concurrency', () =>
       ],
     },
     async (cluster) => {
-      await bySuc.begin(cluster, { version: NEW, agents: { concurrency: '30%' } });
+      await begin(cluster, { version: NEW, agents: { concurrency: '30%' } });
       await expectCleanFinish(cluster);
       const { restarts, mostNodesDown } = cluster.observer;
       const zone = (name: string) =>
@@ -160,7 +160,7 @@ test('split roles go etcd first, then the control plane, and agents wait for the
       await cluster.run(
         `kubectl -n kube-system create job helm-install-rke2-canal --image helm --dry-run=client -o json | kubectl label --local -f - helmcharts.helm.cattle.io/chart=rke2-canal -o json | kubectl patch --local -f - --type merge -p '{"spec":{"template":{"metadata":{"annotations":{"test/crashes":"true"}}}}}' -o json | kubectl create -f -`,
       );
-      await bySuc.begin(cluster, { version: NEW, gate: QUICK_GATE });
+      await begin(cluster, { version: NEW, gate: QUICK_GATE });
       await cluster.gateSays(
         /Holding agent-1: RKE2's packaged charts are still upgrading \(helm-install-rke2-canal\)/,
       );

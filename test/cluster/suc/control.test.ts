@@ -1,6 +1,7 @@
-import { NEW } from '../../support/synth';
+import { NEW, synth } from '../../support/synth';
+import { serveChannel } from '../harness/channel';
 import { withCluster, type Cluster } from '../harness/cluster';
-import { bySuc, QUICK_GATE } from '../harness/drivers';
+import { begin, QUICK_GATE } from '../harness/drivers';
 import { expectCleanFinish, expectNothingMoves } from '../harness/expectations';
 import { agents, servers } from '../harness/nodes';
 import { sleep } from '../harness/processes';
@@ -8,12 +9,6 @@ import { crdManifest } from '../harness/workloads';
 
 const upToDateServer = servers(1, { version: NEW });
 const clock = (at: number) => new Date(at).toISOString().slice(11, 19);
-const agentJobs = async (cluster: Cluster) =>
-  (await cluster.jobs())
-    .map(({ metadata }) => metadata)
-    .filter(({ name }) => name.includes('agent-plan'))
-    .map(({ uid }) => uid)
-    .sort();
 
 const labelled = (name: string, labels: Record<string, string>) => ({
   name,
@@ -31,22 +26,20 @@ test('pools go in order, each with its own drain, and a node with both labels go
         labelled('gpu', { gpu: 'yes' }),
         labelled('both', { gpu: 'yes', tier: 'canary' }),
       ],
+      workloads: [{ name: 'db', on: ['rest', 'gpu', 'both'] }],
     },
     async (cluster) => {
       const pools = [
         { name: 'canary', nodeLabel: { key: 'tier', values: ['canary'] } },
         { name: 'gpu', nodeLabel: { key: 'gpu', values: ['yes'] }, drain: true },
       ];
-      await bySuc.begin(cluster, { version: NEW, pools });
+      await begin(cluster, { version: NEW, pools });
       await expectCleanFinish(cluster);
       expect(cluster.observer.restarted).toEqual(['both', 'gpu', 'rest']);
-      expect(
-        new Set(
-          cluster.kubelets.logs
-            .filter(({ container }) => container === 'drain')
-            .map(({ node }) => node),
-        ),
-      ).toEqual(new Set(['gpu']));
+      const evictions = cluster.kubelets.logs.flatMap(
+        ({ line }) => /Evicted \S+ from (\w+)/.exec(line)?.[1] ?? [],
+      );
+      expect(evictions).toEqual(['gpu']);
     },
   ));
 
@@ -58,7 +51,7 @@ test('a canary that turns unhealthy in its soak keeps every other agent untouche
       workloads: [{ name: 'probe', kind: 'Deployment', on: ['canary'] }],
     },
     async (cluster) => {
-      await bySuc.begin(cluster, {
+      await begin(cluster, {
         version: NEW,
         pools: [{ name: 'canary', nodeLabel: { key: 'tier', values: ['canary'] }, soak: '6s' }],
       });
@@ -66,7 +59,7 @@ test('a canary that turns unhealthy in its soak keeps every other agent untouche
       await sleep(2500);
       await cluster.kubelets.breakPods((pod) => pod.metadata.labels.app === 'probe');
       await cluster.gateSays(
-        /Holding agent-\d: canary-plan has to stay healthy for 6s, and default\/probe-.* on canary is not Ready/,
+        /Holding agent-1, agent-2: canary-plan has to stay healthy for 6s, and default\/probe-.* on canary is not Ready/,
       );
       await sleep(7000);
       expect([...cluster.observer.cordoned]).toEqual(['canary']);
@@ -86,12 +79,11 @@ test('a window that closes in mid-rollout stops it after the node under way, and
       nodes: [...upToDateServer, ...agents(2)],
     },
     async (cluster) => {
-      await bySuc.begin(cluster, { version: NEW, paused: true });
-      for (const name of ['agent-1', 'agent-2'])
-        await cluster.gateSays(new RegExp(`Holding ${name}: the rollout is paused`));
+      await begin(cluster, { version: NEW, paused: true });
+      await cluster.gateSays(/Holding agent-1, agent-2: the rollout is paused/);
       const now = Math.floor(Date.now() / 1000) * 1000;
       const [closes, reopens] = [now + 6000, now + 22_000];
-      await bySuc.begin(cluster, {
+      await begin(cluster, {
         version: NEW,
         window: [
           { start: clock(now - 60_000), end: clock(closes) },
@@ -129,7 +121,7 @@ test("with gate: false, SUC's own window holds the rollout until it is open", ()
   }));
 
 test.each([
-  ['in Git', (cluster: Cluster, paused: boolean) => bySuc.begin(cluster, { version: NEW, paused })],
+  ['in Git', (cluster: Cluster, paused: boolean) => begin(cluster, { version: NEW, paused })],
   [
     'with kubectl',
     async (cluster: Cluster, paused: boolean) => {
@@ -137,35 +129,28 @@ test.each([
         `kubectl -n system-upgrade ${paused ? 'create' : 'delete'} configmap rke2-upgrade-pause`,
       );
       // Self-heal.
-      await bySuc.begin(cluster, { version: NEW });
+      await begin(cluster, { version: NEW });
     },
   ],
-])(
-  'a pause %s lets the node under way finish, stops the waiting gates and replaces no Job',
-  (_, setPaused) =>
-    withCluster(
-      {
-        suc: true,
-        restartMs: 4000,
-        nodes: [...upToDateServer, ...agents(3)],
-      },
-      async (cluster) => {
-        await bySuc.begin(cluster, { version: NEW });
-        const first = await cluster.until('a restart', () => cluster.observer.restarted[0]);
-        await cluster.until(
-          'a Job for each agent',
-          async () => (await agentJobs(cluster)).length === 3,
-        );
-        const jobs = await agentJobs(cluster);
-        await setPaused(cluster, true);
-        await cluster.gateSays(new RegExp(`${first} has settled`));
-        await expectNothingMoves(cluster);
-        expect(cluster.observer.restarted).toEqual([first]);
-        await setPaused(cluster, false);
-        await expectCleanFinish(cluster);
-        expect(await agentJobs(cluster)).toEqual(jobs);
-      },
-    ),
+])('a pause %s lets the node under way finish, and admits no other', (_, setPaused) =>
+  withCluster(
+    {
+      suc: true,
+      restartMs: 4000,
+      nodes: [...upToDateServer, ...agents(3)],
+    },
+    async (cluster) => {
+      await begin(cluster, { version: NEW });
+      const first = await cluster.until('a restart', () => cluster.observer.restarted[0]);
+      await setPaused(cluster, true);
+      await cluster.gateSays(new RegExp(`${first} has settled`));
+      await expectNothingMoves(cluster);
+      expect(cluster.observer.restarted).toEqual([first]);
+      await setPaused(cluster, false);
+      await expectCleanFinish(cluster);
+      expect(cluster.observer.restarted).toHaveLength(3);
+    },
+  ),
 );
 
 test('waitFor holds each node for Longhorn, Rook, a condition by name and a selector that matches nothing', () =>
@@ -194,14 +179,14 @@ test('waitFor holds each node for Longhorn, Rook, a condition by name and a sele
           { phase: 'Done', conditions: [{ type: 'Ready', status }] },
           labels,
         );
-      await bySuc.begin(cluster, { version: NEW, gate: { ...QUICK_GATE, waitFor: ['longhorn'] } });
+      await begin(cluster, { version: NEW, gate: { ...QUICK_GATE, waitFor: ['longhorn'] } });
       await cluster.gateSays(
         /names volumes in longhorn\.io\/v1beta2, which this cluster does not have/,
       );
       expect((await cluster.cli('status -o json')).stdout).toContain(
         'which this cluster does not have',
       );
-      await bySuc.begin(cluster, {
+      await begin(cluster, {
         version: NEW,
         paused: true,
         gate: { ...QUICK_GATE, waitFor: ['longhorn'] },
@@ -228,7 +213,7 @@ test('waitFor holds each node for Longhorn, Rook, a condition by name and a sele
           field: { path: 'status.phase', values: ['Done'] },
         },
       ];
-      await bySuc.begin(cluster, { version: NEW, gate: { ...QUICK_GATE, waitFor } });
+      await begin(cluster, { version: NEW, gate: { ...QUICK_GATE, waitFor } });
       for (const [reason, cure] of [
         [
           /Volume default\/data has status\.robustness degraded, not healthy/,
@@ -250,3 +235,27 @@ test('waitFor holds each node for Longhorn, Rook, a condition by name and a sele
       await expectCleanFinish(cluster);
     },
   ));
+
+test('unpausing and correcting the version in one commit sends no node to the wrong one', () =>
+  withCluster({ suc: true, nodes: [...servers(1), ...agents(1)] }, async (cluster) => {
+    await begin(cluster, { version: 'v1.35.7+rke2r1', paused: true });
+    await cluster.gateSays(/the rollout is paused/);
+    const corrected = synth({ version: NEW, gate: QUICK_GATE }).slice(1);
+    await cluster.apply(corrected.filter(({ kind }) => kind !== 'Plan'));
+    await cluster.gateSays(/settings are for v1.34.10\+rke2r1, and etcd-plan is for v1.35.7/);
+    await expectNothingMoves(cluster);
+    await cluster.apply(corrected);
+    await expectCleanFinish(cluster);
+    expect(cluster.observer.restarts.map(({ target }) => target)).toEqual([NEW, NEW]);
+  }));
+
+test('the same goes for a corrected channel, whose old answer SUC would keep until its next poll', () =>
+  withCluster({ suc: true, nodes: servers(1) }, async (cluster) => {
+    const answering = (version: string) =>
+      serveChannel((_, response) => response.writeHead(302, { location: `/tag/${version}` }).end());
+    await begin(cluster, { channel: await answering('v1.35.7+rke2r1'), paused: true });
+    await cluster.gateSays(/the rollout is paused/);
+    await begin(cluster, { channel: await answering(NEW) });
+    await expectCleanFinish(cluster);
+    expect(cluster.observer.restarts.map(({ target }) => target)).toEqual([NEW]);
+  }));

@@ -5,9 +5,10 @@ import { Yaml } from 'cdk8s';
 import { commandsIn } from '../../support/samples';
 import { CLI, NEW, OLD, synth } from '../../support/synth';
 import { PLANS, withCluster, type Cluster } from '../harness/cluster';
-import { bySuc, QUICK_GATE } from '../harness/drivers';
+import { begin, QUICK_GATE } from '../harness/drivers';
 import { expectCleanFinish, expectNothingMoves } from '../harness/expectations';
 import { agents, servers } from '../harness/nodes';
+import { sleep } from '../harness/processes';
 import { upstream, withUpstream } from '../harness/upstream';
 
 const SMALL = { suc: true, nodes: [...servers(1), ...agents(1)] };
@@ -71,7 +72,7 @@ withUpstream("adopting touches no node, and other people's Plans survive uninsta
     await cluster.gateSays(/Every node has settled/);
     await cluster.until('our Plans', () => cluster.allComplete());
     expect([...cluster.observer.cordoned, ...cluster.observer.restarted]).toEqual([]);
-    await bySuc.begin(cluster, { version: NEW });
+    await begin(cluster, { version: NEW });
     await expectCleanFinish(cluster);
 
     const steps = commandsIn('docs/uninstalling.md');
@@ -87,57 +88,44 @@ withUpstream("adopting touches no node, and other people's Plans survive uninsta
   }),
 );
 
-const [retry, leaveOut, handBack, rejoin, ...untested] = commandsIn('docs/recovering.md');
+const [retry, leaveOut, ...untested] = commandsIn('docs/recovering.md');
 
-test('recovering from a deleted Job and from a dead agent', () =>
+test('recovering from Jobs that keep vanishing, and from a dead agent', () =>
   withCluster(
     { suc: true, nodes: [...servers(1, { version: NEW }), ...agents(2)] },
     async (cluster) => {
       expect(untested).toEqual([]);
-      await bySuc.begin(cluster, { version: NEW, paused: true });
-      await cluster.gateSays(/Holding agent-2: the rollout is paused/);
-      await Promise.all(
-        cluster.kubelets
-          .running('prepare')
-          .filter(({ machine }) => machine.spec.name === 'agent-1')
-          .map((run) => run.stop()),
+      await begin(cluster, { version: NEW, paused: true });
+      await cluster.until('the image checks', () =>
+        ['agent-1', 'agent-2'].every(
+          (name) => cluster.node(name).metadata.annotations?.['rke2-upgrade/checked'],
+        ),
       );
-      await cluster.kubelets.machines.get('agent-1').goSilent();
+      await cluster.kubelets.machines.get('agent-2').goSilent();
+      const { hasImage } = cluster.kubelets;
+      cluster.kubelets.hasImage = (image) => !image.includes('rke2-upgrade');
+      await begin(cluster, { version: NEW });
+      for (let tries = 0; tries < 3; tries++) {
+        await cluster.until('a Job', () => cluster.plan('agent-plan').status.applying?.length);
+        await sleep(1500);
+        const deletedAt = Date.now();
+        await cluster.run(
+          'kubectl -n system-upgrade delete jobs -l upgrade.cattle.io/node=agent-1',
+        );
+        await cluster.gateSays(/The Job on agent-1 has vanished/, deletedAt);
+        await cluster.until(
+          'SUC to see it go',
+          () => !cluster.plan('agent-plan').status.applying?.length,
+        );
+      }
+      const { remedy } = await cluster.untilHeld('agent-1', /3 Jobs have failed on agent-1/);
+      expect(remedy).toContain(retry.trim());
+      cluster.kubelets.hasImage = hasImage;
       await expectNothingMoves(cluster, 2000);
-      await cluster.run('kubectl -n system-upgrade delete jobs -l upgrade.cattle.io/node=agent-2');
-      await expectNothingMoves(cluster, 2000);
-      await cluster.until('status to give the same command', async () =>
-        (await cluster.cli('status')).stdout.includes(retry),
-      );
-      const retried = Date.now();
-      await cluster.run(retry);
-      await cluster.gateSays(/Holding agent-2: the rollout is paused/, retried);
-      await bySuc.begin(cluster, { version: NEW });
-      await cluster.gateSays(/agent-2 has settled/);
-      await cluster.run(leaveOut);
-      await expectCleanFinish(cluster, { except: ['agent-1'] });
-    },
-  ));
 
-test('recovering a server that a release has broken', () =>
-  withCluster(
-    { suc: true, nodes: [...servers(3).slice(1), ...servers(1, { version: NEW })] },
-    async (cluster) => {
-      const fixed = 'v1.34.10+rke2r2';
-      await cluster.kubelets.breakPods(
-        ({ metadata, spec }) =>
-          metadata.labels.component === 'etcd' &&
-          cluster.kubelets.machines.get(spec.nodeName).version === NEW,
-      );
-      await bySuc.begin(cluster, { version: fixed, paused: true });
-      await cluster.gateSays(/Holding server-\d: the rollout is paused/);
-      await cluster.run(handBack);
-      await bySuc.begin(cluster, { version: fixed });
-      await cluster.gateSays(/server-1 has settled/);
-      const rejoined = Date.now();
-      await cluster.run(rejoin);
-      await cluster.until('every server', () => cluster.observer.restarted.length === 3);
-      await cluster.gateSays(/Every node has settled/, rejoined);
-      await expectCleanFinish(cluster, { version: fixed });
+      await cluster.run(retry);
+      await cluster.gateSays(/agent-1 has settled/);
+      await cluster.run(leaveOut);
+      await expectCleanFinish(cluster, { except: ['agent-2'] });
     },
   ));

@@ -1,4 +1,3 @@
 import { gateScenarios } from '../gate-scenarios';
-import { bySuc } from '../harness/drivers';
 
-gateScenarios(bySuc);
+gateScenarios({ suc: true });

@@ -1,6 +1,6 @@
 import { NEW, OLD } from '../../support/synth';
 import { withCluster } from '../harness/cluster';
-import { bySuc } from '../harness/drivers';
+import { begin } from '../harness/drivers';
 import { expectCleanFinish } from '../harness/expectations';
 import { agents, names, servers } from '../harness/nodes';
 import { podTemplate } from '../harness/workloads';
@@ -49,7 +49,7 @@ test('a crash-looping Deployment, a replica that was always Pending, a single re
           spec: { schedule: '* * * * *', jobTemplate },
         },
       ]);
-      await bySuc.begin(cluster, { version: NEW });
+      await begin(cluster, { version: NEW });
       await cluster.until('the server', () => cluster.observer.restarted.length > 0);
       await cluster.run('kubectl create job report-now --from cronjob/report');
       await expectCleanFinish(cluster);
@@ -73,7 +73,7 @@ test('an autoscaler that scales down under one node and up under the next', () =
       ],
     },
     async (cluster) => {
-      await bySuc.begin(cluster, { version: NEW });
+      await begin(cluster, { version: NEW });
       for (const [restarts, replicas] of [
         [2, 2],
         [3, 9],
@@ -90,7 +90,7 @@ test('a node deleted while it restarts, and another while it waits', () =>
   withCluster(
     { suc: true, restartMs: 2000, nodes: [...servers(1), ...agents(4)] },
     async (cluster) => {
-      await bySuc.begin(cluster, { version: NEW });
+      await begin(cluster, { version: NEW });
       const restarting = await cluster.until('an agent', () => cluster.observer.restarted[1]);
       await cluster.kubelets.remove(names(agents(4)).find((name) => name !== restarting));
       await cluster.kubelets.remove(restarting);
@@ -117,54 +117,39 @@ test('drain on, with pods that move and pods that are tied to their node', () =>
       ],
     },
     async (cluster) => {
-      await bySuc.begin(cluster, {
+      await begin(cluster, {
         version: NEW,
         servers: { drain: true },
         agents: { drain: true, concurrency: 3 },
       });
       await expectCleanFinish(cluster);
       expect(
-        cluster.kubelets.logs.filter(({ line }) => /evicting pod default\/db-/.test(line)),
+        cluster.kubelets.logs.filter(({ line }) => /Evicted default\/db-/.test(line)),
       ).toHaveLength(3);
-    },
-  ));
-
-test('each first pod ends Unknown, and is retried', () =>
-  withCluster(
-    {
-      suc: true,
-      nodes: [...servers(1), ...agents(1)],
-    },
-    async (cluster) => {
-      await bySuc.begin(cluster, { version: NEW });
-      await expectCleanFinish(cluster);
-      expect(cluster.observer.restarted).toEqual(['server-1', 'agent-1']);
-      expect((await cluster.jobs()).filter(({ status }) => status.failed === 1)).toHaveLength(2);
     },
   ));
 
 test('a second rollout straight after the first', () =>
   withCluster({ ...SMALL, workloads: [db] }, async (cluster) => {
-    await bySuc.begin(cluster, { version: NEW });
+    await begin(cluster, { version: NEW });
     await expectCleanFinish(cluster);
-    await bySuc.begin(cluster, { version: NEXT });
+    await begin(cluster, { version: NEXT });
     await expectCleanFinish(cluster, { version: NEXT });
   }));
 
 test('a second rollout begun while one agent restarts and the others are on the version before', () =>
   withCluster({ ...SMALL, restartMs: 2500, workloads: [db] }, async (cluster) => {
-    await bySuc.begin(cluster, { version: NEW });
+    await begin(cluster, { version: NEW });
     await cluster.until('an agent', () => cluster.observer.restarted[1]);
-    await bySuc.begin(cluster, { version: NEXT });
+    await begin(cluster, { version: NEXT });
     expect(Object.values(cluster.versions())).toContain(OLD);
     await expectCleanFinish(cluster, { version: NEXT });
   }));
 
 test('a new node past the target is left alone and fails verification, while the rest finish', () =>
   withCluster(SMALL, async (cluster) => {
-    await bySuc.begin(cluster, { version: NEW });
+    await begin(cluster, { version: NEW });
     await cluster.join({ name: 'agent-ahead', role: 'agent', version: NEXT });
-    await cluster.gateSays(/agent-ahead runs a later version/);
     await cluster.until(
       'the agents',
       () => cluster.observer.restarted.length === 4 && cluster.isComplete('agent-plan'),

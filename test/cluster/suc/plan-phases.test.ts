@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { NEW, ROOT } from '../../support/synth';
 import { serveChannel } from '../harness/channel';
 import { PLANS, withCluster } from '../harness/cluster';
-import { bySuc, finish } from '../harness/drivers';
+import { begin, finish } from '../harness/drivers';
 import { servers } from '../harness/nodes';
 import { sleep } from '../harness/processes';
 
@@ -20,15 +20,15 @@ test("the Plan statuses that the health checks are tested on are the controller'
             ? cluster.plan(name)?.status?.conditions.some((one) => one.reason === reason)
             : true) && cluster.plan(name),
       );
-      // Without what differs from run to run.
-      const conditions = status?.conditions.map(
-        ({ type, status: value, reason: why, message }) => ({
+      // Without what differs from run to run, as the moment of the gate's own condition does.
+      const conditions = status?.conditions
+        .filter(({ type }) => type !== 'Settled')
+        .map(({ type, status: value, reason: why, message }) => ({
           type,
           status: value,
           reason: why,
           message: message?.replace(/\/apply-\S+/, '/JOB'),
-        }),
-      );
+        }));
       phases[phase] = JSON.parse(
         JSON.stringify({
           spec: { version: spec.version },
@@ -41,17 +41,17 @@ test("the Plan statuses that the health checks are tested on are the controller'
         apiVersion: 'upgrade.cattle.io/v1',
         kind: 'Plan',
         metadata: { name },
-        spec: { ...cluster.plan('server-plan').spec, ...spec },
+        spec: { ...cluster.plan('verify-plan').spec, ...spec },
       });
 
-    await bySuc.begin(cluster, { version: NEW });
+    await begin(cluster, { version: NEW });
     await record('rolling', 'verify-plan', 'SyncJob');
     await finish(cluster);
     await record('complete', 'verify-plan', 'Complete');
 
     const { child } = cluster.kubelets.running('system-upgrade-controller')[0];
     child.kill('SIGSTOP');
-    await bySuc.begin(cluster, { version: 'v1.34.11+rke2r1', paused: true });
+    await begin(cluster, { version: 'v1.34.11+rke2r1', paused: true });
     await record('bumped, with the controller down', 'verify-plan');
     await create('invalid', { window: { days: ['monday'], startTime: 'soon', endTime: 'later' } });
     await record('unread', 'invalid');

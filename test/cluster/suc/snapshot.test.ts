@@ -1,6 +1,6 @@
 import { NEW } from '../../support/synth';
 import { withCluster } from '../harness/cluster';
-import { bySuc } from '../harness/drivers';
+import { begin } from '../harness/drivers';
 import { expectCleanFinish, expectNothingMoves } from '../harness/expectations';
 import { names, servers } from '../harness/nodes';
 
@@ -8,7 +8,7 @@ test('a snapshot that is not written stops the rollout until one is', () =>
   withCluster({ suc: true, nodes: servers(2) }, async (cluster) => {
     const hosts = names(servers(2)).map((name) => cluster.kubelets.rke2On(name));
     hosts.forEach((host) => host.set('disk-is-full'));
-    await bySuc.begin(cluster, { version: NEW });
+    await begin(cluster, { version: NEW });
     await cluster.until('the refusal', () =>
       cluster.kubelets.logs.some(({ line }) => line.startsWith('No etcd snapshot was saved')),
     );

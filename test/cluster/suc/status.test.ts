@@ -1,7 +1,7 @@
 import { NEW } from '../../support/synth';
 import { serveChannel } from '../harness/channel';
 import { withCluster } from '../harness/cluster';
-import { bySuc, QUICK_GATE } from '../harness/drivers';
+import { begin, QUICK_GATE } from '../harness/drivers';
 import { agents, names, servers } from '../harness/nodes';
 
 test('--wait follows a rollout to its end, in plain lines', () =>
@@ -13,7 +13,7 @@ test('--wait follows a rollout to its end, in plain lines', () =>
       workloads: [{ name: 'db', on: names(agents(3)), warmUpMs: 2000 }],
     },
     async (cluster) => {
-      await bySuc.begin(cluster, { version: NEW, agents: { concurrency: 3 } });
+      await begin(cluster, { version: NEW, agents: { concurrency: 3 } });
       const { code, stdout } = await cluster.cli('status --wait --timeout 2m');
       expect(code).toBe(0);
       expect(cluster.observer.servingCount('db')).toBe(3);
@@ -31,7 +31,7 @@ test('--wait exits 1 at its timeout, and at a halt', () =>
   withCluster(
     { suc: true, nodes: [...servers(1), ...agents(1, { restart: 'stays-old' })] },
     async (cluster) => {
-      await bySuc.begin(cluster, { version: NEW, gate: { ...QUICK_GATE, timeout: '8s' } });
+      await begin(cluster, { version: NEW, gate: { ...QUICK_GATE, timeout: '8s' } });
       expect(await cluster.cli('status --wait --timeout 1s')).toMatchObject({
         code: 1,
         stderr: 'rke2-rollout: gave up after 1s\n',

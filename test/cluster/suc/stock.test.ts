@@ -1,8 +1,9 @@
 import { NEW, synth } from '../../support/synth';
 import { CHANNEL_HOST, selfSigned, serveChannelBehindProxy } from '../harness/channel';
 import { withCluster, type Cluster } from '../harness/cluster';
+import { finish } from '../harness/drivers';
 import { expectCleanFinish } from '../harness/expectations';
-import { agents, controlPlaneOnly, etcdOnly, servers, windows } from '../harness/nodes';
+import { agents, controlPlaneOnly, etcdOnly, names, servers, windows } from '../harness/nodes';
 
 const STOCK = { version: NEW, gate: false, delay: '1s' };
 const order = (cluster: Cluster) => cluster.observer.restarted.map((name) => name.split('-')[0]);
@@ -125,3 +126,17 @@ test('a change of settings restarts the controller', () =>
     );
     expect(controller()).not.toBe(first);
   }));
+
+test('three MongoDB members on three servers have the outage that the gate prevents', () =>
+  withCluster(
+    {
+      suc: true,
+      nodes: servers(3),
+      workloads: [{ name: 'mongo', on: names(servers(3)), warmUpMs: 6000, mayLose: 1 }],
+    },
+    async (cluster) => {
+      await cluster.install({ ...STOCK, delay: '0s' });
+      await finish(cluster);
+      expect(cluster.observer.mostDown.mongo).toBeGreaterThan(1);
+    },
+  ));

@@ -105,8 +105,8 @@ export class Rke2Cluster {
   }
 
   /** Applies the manifests as they are synthesized. The first time, the CRD is not there yet. */
-  async commit(props): Promise<void> {
-    const manifests = Yaml.stringify(...synth(props));
+  async commit(props, synthesize = synth): Promise<void> {
+    const manifests = Yaml.stringify(...synthesize(props));
     await this.until('the manifests to apply', () => this.run('kubectl apply -f -', manifests));
   }
 
@@ -116,6 +116,14 @@ export class Rke2Cluster {
       version: node.status.nodeInfo.kubeletVersion,
       cordoned: node.spec.unschedulable ?? false,
     }));
+  }
+
+  /** The claims in the ledger, of whichever format. */
+  async claims(): Promise<any[]> {
+    const [ledger] = await this.get(
+      'configmaps -A --field-selector metadata.name=rke2-upgrade-ledger',
+    );
+    return JSON.parse(ledger?.data?.['ledger.json'] ?? '{}').claims ?? [];
   }
 
   /** The API server comes and goes, so a check that throws is tried again. */

@@ -1,4 +1,6 @@
 /** A StatefulSet with no PDB, whose members are slow to come back. */
+import { find, NEW, synth } from '../../support/synth';
+import type { Rke2Cluster } from './cluster';
 
 export const DATABASE_PORT = 8080;
 
@@ -19,7 +21,7 @@ require('http').createServer(({ url }, response) => {
 process.on('SIGTERM', () => process.exit());`;
 
 /** One member on each of the nodes, and nowhere else: the port keeps them apart. */
-export function databaseManifest(nodes: string[], image: string) {
+function databaseManifest(nodes: string[], image: string) {
   const labels = { app: 'db' };
   const onNodes = { key: 'kubernetes.io/hostname', operator: 'In', values: nodes };
   const member = {
@@ -57,4 +59,19 @@ export function databaseManifest(nodes: string[], image: string) {
       },
     },
   };
+}
+
+/** A member on each of the last three hosts, which the observer then watches. */
+export async function addDatabase(cluster: Rke2Cluster): Promise<void> {
+  const hosts = cluster.hosts.slice(-3);
+  const gate = find(synth({ version: NEW }), 'Deployment', 'rke2-upgrade-gate');
+  const manifest = databaseManifest(
+    hosts.map(({ name }) => name),
+    gate.spec.template.spec.containers[0].image,
+  );
+  await cluster.run('kubectl create -f -', JSON.stringify(manifest));
+  await cluster.run(
+    'kubectl wait statefulset --all --for jsonpath={.status.readyReplicas}=3 --timeout 10m',
+  );
+  cluster.observer.watchDatabaseOn(hosts);
 }

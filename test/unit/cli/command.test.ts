@@ -8,13 +8,7 @@ import { join } from 'node:path';
 import { terminalOf } from '../../../lib/cli/output/layout';
 import { agents, servers, windows } from '../../cluster/harness/nodes';
 import { freePort } from '../../cluster/harness/processes';
-import {
-  claimOf,
-  gateObjects,
-  ledgerObject,
-  nodeObjects,
-  sceneObjects,
-} from '../../support/objects';
+import { claimOf, ledgerObject, nodeObjects, sceneObjects } from '../../support/objects';
 import { CLI, NEW, runApp } from '../../support/synth';
 import { handWritten, NODES } from './hand-written';
 
@@ -76,11 +70,7 @@ const midRollout = sceneObjects({
     { name: 'mongo', on: ['agent-1', 'agent-2', 'agent-3'], down: [0] },
     { name: 'web', kind: 'Deployment', on: ['agent-1', 'agent-2'], pdb: { minAvailable: 1 } },
   ],
-  more: [
-    ledgerObject([claimOf('agent-1', 'agent-plan')], { settledAt: { 'agent-plan': 1 } }),
-    ...gateObjects('agent-plan', 'agent-2'),
-    ...gateObjects('agent-plan', 'agent-3'),
-  ],
+  more: [ledgerObject([claimOf('agent-1', 'agent-plan')], { settledAt: { 'agent-plan': 1 } })],
 });
 
 test.each([

@@ -4,8 +4,11 @@ import { status } from '../../../lib/cli/status';
 import { agents, etcdOnly, servers, windows } from '../../cluster/harness/nodes';
 import {
   ago,
+  claimOf,
   configMapObject,
+  ledgerObject,
   nodeObjects,
+  NOW,
   podObject,
   sceneObjects,
   type Scene,
@@ -49,6 +52,22 @@ const requested = (removedIn: string, verb: string) =>
     metrics: `apiserver_requested_deprecated_apis{group="batch",removed_release="${removedIn}",resource="cronjobs",subresource="",version="v1beta1"} 1
 apiserver_request_total{code="200",group="batch",resource="cronjobs",verb="${verb}",version="v1beta1"} 7`,
   });
+const ceph = (health: string) =>
+  ours({
+    props: { gate: { waitFor: ['rook-ceph'] } },
+    more: [
+      object('CephCluster', 'ceph', 'rook', {
+        apiVersion: 'ceph.rook.io/v1',
+        status: { ceph: { health } },
+      }),
+    ],
+  });
+const admittedAgo = (seconds: number) =>
+  ours({
+    more: [ledgerObject([claimOf('server-1', 'server-plan', { at: NOW - seconds * 1000 })])],
+  });
+const besideAnother = (namespace: string) =>
+  ours({ more: synth({ version: NEW, namespace }).filter(({ kind }) => kind === 'Plan') });
 const binding = (role: string) =>
   ours({
     more: [
@@ -208,6 +227,28 @@ const CASES: Record<keyof typeof SEVERITIES, [Case, Case, string]> = {
     ours(extra({ labels: { 'kubernetes.io/hostname': 'nine' } })),
     ours(extra({})),
     'kubernetes.io/hostname=agent-9',
+  ],
+  'server-unhealthy': [
+    ours({ edit: (objects) => (find(objects, 'Pod', 'etcd-server-2').status.conditions = []) }),
+    ours(),
+    'the server server-2 has no Ready etcd pod',
+  ],
+  'wait-for-holds': [ceph('HEALTH_WARN'), ceph('HEALTH_OK'), 'HEALTH_WARN, not HEALTH_OK'],
+  'wait-for-blocks': [
+    { ...ceph('HEALTH_OK'), more: [] },
+    ceph('HEALTH_OK'),
+    'finds no CephCluster',
+  ],
+  'rollout-halted': [admittedAgo(2000), admittedAgo(60), 'server-1 was admitted over 30m ago'],
+  'second-rollout': [
+    besideAnother('elsewhere'),
+    ours(),
+    'the namespace elsewhere has a rollout already',
+  ],
+  'gate-state': [
+    ours({ more: [configMapObject('rke2-upgrade-ledger', { 'ledger.json': '{"format":9}' })] }),
+    ours({ more: [ledgerObject([])] }),
+    'a later release',
   ],
   downgrade: [going('1.34.9', '1.34.8'), going('1.34.9', '1.34.9'), 'version: v1.34.9+rke2r1'],
   'skipped-minor': [going('1.34.9', '1.36.3'), going('1.34.9', '1.35.7'), 'the latest v1.35'],
@@ -484,3 +525,15 @@ test.each([
     expect(findings.find(({ id }) => id === 'node-not-ready').paste).toBe(paste);
   },
 );
+
+test('a member that has long been broken fails the check, as it would hold the gate for good', async () => {
+  const edit = (objects) =>
+    (find(objects, 'Pod', 'db-2').status.conditions[0].lastTransitionTime = ago(86_400));
+  const { ok, findings } = await check(
+    sourceOf(sceneObjects(ours({ ...db({ down: [2] }), edit }))),
+  );
+  expect([ok, findings]).toMatchObject([
+    false,
+    [{ id: 'workload-blocks', nodes: ['agent-1', 'agent-2'] }],
+  ]);
+});

@@ -4,7 +4,6 @@ import { agents, servers } from '../../cluster/harness/nodes';
 import {
   ago,
   claimOf,
-  gateObjects,
   HASH,
   jobObjects,
   ledgerObject,
@@ -16,10 +15,8 @@ import { sourceOf } from '../../support/sources';
 import { find, NEW } from '../../support/synth';
 
 const job = (options?) => jobObjects('agent-plan', 'agent-1', options);
-const claimed = (more = {}) => [
-  ledgerObject([claimOf('agent-1', 'agent-plan', more)]),
-  ...jobObjects('verify-plan', 'server-1'),
-];
+const claimed = (more = {}) => [ledgerObject([claimOf('agent-1', 'agent-plan', more)])];
+const STOCK = { gate: false };
 const applying = (objects) => find(objects, 'Plan', 'agent-plan').status.applying.push('agent-1');
 const unschedulable = {
   phase: 'Pending',
@@ -51,18 +48,12 @@ const configError = {
 
 test.each<[string, string, string, object, Partial<Scene>]>([
   ['done', 'done', '', { version: NEW }, {}],
-  ['done', 'done', 'kubectl uncordon agent-1', { version: NEW, cordoned: true }, {}],
+  ['done', 'done', 'kubectl uncordon agent-1', { version: NEW, cordoned: true }, { props: STOCK }],
   ['waiting', 'rolling', '', {}, {}],
   ['restarting', 'rolling', '', { cordoned: true }, { more: claimed() }],
   ['settling', 'rolling', '', { version: NEW }, { more: claimed() }],
   ['settling', 'rolling', 'not Ready', { version: NEW, downFor: 60 }, {}],
-  [
-    'held',
-    'rolling',
-    'paused in Git',
-    {},
-    { props: { paused: true }, more: gateObjects('agent-plan', 'agent-1') },
-  ],
+  ['held', 'rolling', 'paused in Git', {}, { props: { paused: true } }],
   [
     'held',
     'halted',
@@ -70,8 +61,15 @@ test.each<[string, string, string, object, Partial<Scene>]>([
     {},
     {
       workloads: [{ name: 'db', on: ['agent-1', 'agent-1', 'server-1'] }],
-      more: gateObjects('agent-plan', 'agent-1'),
     },
+  ],
+  ['restarting', 'rolling', '', { cordoned: true }, { more: claimed(), edit: applying }],
+  [
+    'failed',
+    'halted',
+    'last said: no space',
+    { cordoned: true },
+    { more: claimed({ step: 'drain', failedJobs: 3, lastWords: 'no space' }) },
   ],
   ['skipped', 'done', 'opted out', { labels: { 'rke2-upgrade': 'disabled' } }, {}],
   ['failed', 'halted', 'was admitted over 30m ago', {}, { more: claimed({ at: NOW - 1_900_000 }) }],
@@ -100,7 +98,16 @@ test.each<[string, string, string, object, Partial<Scene>]>([
   ],
   ['waiting', 'rolling', '', {}, { more: unseenFor(70) }],
   ['failed', 'halted', "no scheduler has seen its Job's pod", {}, { more: unseenFor(200) }],
-  ['waiting', 'rolling', '', {}, { more: [createdAgo(5)(job()[0]), ...job({ hash: 'old' })] }],
+  [
+    'waiting',
+    'rolling',
+    '',
+    {},
+    {
+      props: STOCK,
+      more: [createdAgo(5)(job()[0]), ...job({ hash: 'old', container: 'prepare' })],
+    },
+  ],
   ['waiting', 'rolling', '', {}, { more: job(configError).map(createdAgo(90)) }],
   [
     'failed',
@@ -116,6 +123,7 @@ test.each<[string, string, string, object, Partial<Scene>]>([
     'delete job agent-plan-agent-1-hash && kubectl',
     {},
     {
+      props: STOCK,
       more: [
         {
           ...job()[0],
@@ -130,6 +138,7 @@ test.each<[string, string, string, object, Partial<Scene>]>([
     '',
     {},
     {
+      props: STOCK,
       edit: (objects) =>
         Object.assign(find(objects, 'Plan', 'agent-plan').status, {
           applying: ['agent-1'],
@@ -137,14 +146,14 @@ test.each<[string, string, string, object, Partial<Scene>]>([
         }),
     },
   ],
-  ['failed', 'halted', 'its Job was deleted', {}, { edit: applying }],
-  ['failed', 'halted', 'its Job was deleted', { version: NEW }, { edit: applying }],
+  ['failed', 'halted', 'its Job was deleted', {}, { props: STOCK, edit: applying }],
+  ['failed', 'halted', 'its Job was deleted', { version: NEW }, { props: STOCK, edit: applying }],
   [
     'failed',
     'halted',
     'the Job for v1.34.99+rke2r1 is still there',
     {},
-    { more: job({ hash: 'old', version: 'v1.34.99+rke2r1' }) },
+    { props: STOCK, more: job({ hash: 'old', version: 'v1.34.99+rke2r1', container: 'prepare' }) },
   ],
   [
     'failed',
@@ -196,4 +205,21 @@ test('a Plan that says Complete is no evidence', async () => {
         plan.status.conditions = [{ type: 'Complete', status: 'True' }];
       });
   expect((await status(sourceOf(sceneObjects({ nodes: servers(1), edit })))).state).toBe('rolling');
+});
+
+test.each<[string, (objects) => unknown]>([
+  [
+    'gate-down',
+    (objects) => (find(objects, 'Deployment', 'rke2-upgrade-gate').status.readyReplicas = 0),
+  ],
+  [
+    'gate-failing',
+    (objects) =>
+      (find(objects, 'Plan').status.conditions = [
+        { type: 'Settled', reason: 'Failing', message: 'forbidden' },
+      ]),
+  ],
+])('%s is reported', async (id, edit) => {
+  const { findings } = await status(sourceOf(sceneObjects({ nodes: servers(1), edit })));
+  expect(findings.map((one) => one.id)).toEqual([id]);
 });

@@ -34,16 +34,34 @@ test('namespace moves everything, and keeps two installs apart', () => {
   );
 });
 
-test('controller: false leaves the Plans and what their Jobs need', () => {
+test('controller: false leaves the Plans, the gate and what they need', () => {
   expect(kindsOf(synth({ version: NEW, controller: false }))).toEqual([
     'ServiceAccount',
     'ClusterRole',
     'ClusterRoleBinding',
     'Role',
     'RoleBinding',
+    'PriorityClass',
     'ConfigMap',
+    'Deployment',
     'Plan',
   ]);
+});
+
+test('a second rollout is refused in one chart, and not in another', () => {
+  const app = Testing.app();
+  const [staging, production] = [new Chart(app, 'staging'), new Chart(app, 'production')];
+  new RollingRke2Upgrade(staging, 'upgrade', { version: NEW });
+  new RollingRke2Upgrade(production, 'upgrade', { version: NEW });
+  expect(
+    () =>
+      new RollingRke2Upgrade(new Construct(staging, 'gpu'), 'upgrade', {
+        version: NEW,
+        namespace: 'gpu',
+      }),
+  ).toThrow(
+    'staging/gpu/upgrade is a second RollingRke2Upgrade in its chart, after staging/upgrade.',
+  );
 });
 
 test('the CRD, the controller and the Plans on their own add up to the whole', () => {

@@ -1,6 +1,7 @@
 import { Duration } from 'cdk8s';
 import fc from 'fast-check';
 import { DAYS } from '../../../lib/rules/schedule/window';
+import { ADMITTED } from '../../support/objects';
 import { find, NEW, synth } from '../../support/synth';
 
 const plansOf = (props) => synth({ version: NEW, ...props }).filter(({ kind }) => kind === 'Plan');
@@ -11,24 +12,30 @@ test('a version alone gives a Plan for each role, and one that verifies', () => 
   expect(namesOf(plansOf({}))).toEqual(['etcd-plan', 'server-plan', 'agent-plan', 'verify-plan']);
 });
 
-test('every Plan tolerates any taint, has a priority class and no deadline, and is not exclusive', () => {
-  for (const { spec } of plansOf({})) {
+test('every Plan tolerates any taint, has no deadline and is not exclusive, and only an upgrade may preempt', () => {
+  for (const { metadata, spec } of plansOf({})) {
+    const waits = metadata.name === 'verify-plan';
     expect(spec).toMatchObject({
       tolerations: [{ operator: 'Exists' }],
-      priorityClassName: 'system-node-critical',
+      priorityClassName: waits ? 'rke2-upgrade-no-preemption' : 'system-node-critical',
       jobActiveDeadlineSecs: 0,
     });
     expect(spec.exclusive).toBeUndefined();
   }
+  expect(find(synth({ version: NEW }), 'PriorityClass').preemptionPolicy).toBe('Never');
 });
 
-test('nodes are cordoned and not drained, servers one at a time, and verification touches none', () => {
-  expect(plansOf({}).map(({ spec }) => [spec.cordon, spec.drain, spec.concurrency])).toEqual([
-    [true, undefined, 1],
-    [true, undefined, 1],
-    [true, undefined, 50],
-    [undefined, undefined, 3],
-  ]);
+test('the gate cordons and does not drain, and SUC does neither, so that it lifts no cordon', () => {
+  const { stages } = JSON.parse(
+    find(synth({ version: NEW }), 'ConfigMap', 'rke2-upgrade-settings').data['settings.json'],
+  );
+  expect(stages.map(({ cordon, drain }) => [cordon, drain])).toEqual(
+    Array(3).fill([true, undefined]),
+  );
+  const plans = plansOf({ servers: { drain: true }, agents: { drain: true } });
+  expect(plans.map(({ spec }) => spec.cordon ?? spec.drain ?? spec.prepare)).toEqual(
+    Array(4).fill(undefined),
+  );
 });
 
 test('both spellings of a version give the same output', () => {
@@ -42,7 +49,7 @@ test.each([
   expect(specOf('server-plan', { version: undefined, channel })).toMatchObject({ channel: url });
 });
 
-test("a drain takes all of kubectl's options, with its timeout as text", () => {
+test("a stock Plan's drain takes all of kubectl's options, with its timeout as text", () => {
   const flags = {
     force: true,
     ignoreDaemonSets: false,
@@ -56,7 +63,7 @@ test("a drain takes all of kubectl's options, with its timeout as text", () => {
     skipWaitForDeleteTimeout: '30s',
     deleteEmptyDirData: false,
   };
-  expect(specOf('agent-plan', { agents: { drain } }).drain).toEqual({
+  expect(specOf('agent-plan', { gate: false, agents: { drain } }).drain).toEqual({
     ...flags,
     timeout: '1m30s',
     gracePeriod: 60,
@@ -70,22 +77,41 @@ test('pause, windows and budgets are not in any Plan, where a change would repla
     paused: true,
     window: { days: ['monday'] },
     blackoutDates: ['2027-12-24'],
-    agents: { concurrency: 7 },
+    agents: { concurrency: 700, drain: true },
     gate: { settle: '1m', ignore: ['ci/*'], waitFor: ['longhorn'] },
   };
   expect(plansOf(control)).toEqual(plansOf({}));
 });
 
-test('the gate runs unprivileged, with its code in neither the command nor a plain value', () => {
-  const { command, envs, securityContext } = specOf('server-plan').prepare;
-  expect(command.join(' ').length).toBeLessThan(100);
-  expect(envs.map(Object.keys)).toEqual([['name', 'valueFrom']]);
-  expect(securityContext).toMatchObject({ runAsUser: 65534, capabilities: { drop: ['ALL'] } });
+test('the gate runs unprivileged, within limits, from an exact image and with no host mount', () => {
+  const { containers, volumes } = find(synth({ version: NEW }), 'Deployment', 'rke2-upgrade-gate')
+    .spec.template.spec;
+  expect(containers).toMatchObject([
+    {
+      image: expect.stringMatching(/:\d+\.\d+\.\d+-alpine\d+\.\d+$/),
+      securityContext: { runAsUser: 65534, capabilities: { drop: ['ALL'] } },
+      resources: {
+        requests: { memory: expect.any(String) },
+        limits: { memory: expect.any(String) },
+      },
+    },
+  ]);
+  expect(volumes.map(Object.keys)).toEqual([['configMap', 'name']]);
+});
+
+test('a namespaced waitFor is granted in that namespace only', () => {
+  const waitFor = [
+    { apiVersion: 'cnpg.io/v1', kind: 'Cluster', namespace: 'db', condition: { type: 'Ready' } },
+  ];
+  const granting = synth({ version: NEW, gate: { waitFor } }).filter(({ rules }) =>
+    JSON.stringify(rules ?? []).includes('cnpg.io'),
+  );
+  expect(granting).toMatchObject([{ kind: 'Role', metadata: { namespace: 'db' } }]);
 });
 
 test('waitFor is granted exactly its kind, and its name if it has one', () => {
   const rulesOf = (props) =>
-    find(synth({ version: NEW, ...props }), 'ClusterRole', 'rke2-upgrade-jobs').rules;
+    find(synth({ version: NEW, ...props }), 'ClusterRole', 'rke2-upgrade-gate').rules;
   const waitFor = [
     'longhorn',
     { apiVersion: 'backup.test/v1', kind: 'Policy', name: 'nightly', condition: { type: 'Ready' } },
@@ -180,7 +206,9 @@ test('stages partition the Linux nodes that have not opted out, whatever labels 
           !['disabled', 'false'].includes(node['rke2-upgrade']);
         expect(
           stages.filter(({ spec }) =>
-            spec.nodeSelector.matchExpressions.every((requirement) => meets(node, requirement)),
+            spec.nodeSelector.matchExpressions.every((requirement) =>
+              meets({ ...node, ...ADMITTED }, requirement),
+            ),
           ),
         ).toHaveLength(inRollout ? 1 : 0);
       }

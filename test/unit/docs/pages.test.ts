@@ -3,8 +3,10 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { dirname, join } from 'node:path';
 import { SEVERITIES } from '../../../lib/cli/finding';
 import { synthFleet } from '../../../lib/fleet';
-import { HOLD_IDS, needsAPerson, type Hold } from '../../../lib/rules/hold';
-import { parseLedger } from '../../../lib/rules/state/ledger';
+import { toNode } from '../../../lib/kube/shapes';
+import { recordOn } from '../../../lib/rules/state/claim';
+import { HOLD_IDS } from '../../../lib/rules/hold';
+import { readLedger } from '../../../lib/rules/state/ledger';
 import { STOPS } from '../../../lib/rules/versions/upgrade-path';
 import { commandsIn, PAGES, readPage, samplesIn } from '../../support/samples';
 import { inScratch, ROOT } from '../../support/synth';
@@ -74,8 +76,16 @@ test.each(written('yaml'))('the cluster file in $page is valid', ({ code }) =>
   }),
 );
 
-test.each(written('json'))('the ledger in $page opens', ({ code }) => {
-  expect(parseLedger(code)).toEqual(JSON.parse(code));
+test('the ledger and the record in the docs open whole', () => {
+  const [ledger, record, ...untested] = written('json').map(({ code }) => code);
+  expect(untested).toEqual([]);
+  expect(readLedger(ledger)).toEqual({ kind: 'read', value: JSON.parse(ledger) });
+  const metadata = {
+    name: 'agent-3',
+    uid: JSON.parse(record).uid,
+    annotations: { 'rke2-upgrade/claim': record },
+  };
+  expect({ format: 2, ...recordOn(toNode({ metadata })) }).toEqual(JSON.parse(record));
 });
 
 test.each(written('text'))("output %# in $page is the command's own", ({ code }) => {
@@ -110,9 +120,8 @@ test.each(PAGES)('the links and npm scripts in %s exist', (page) => {
 test('every reason, stop and finding has its row', () => {
   const rows = (page: string, pattern: RegExp) =>
     [...readPage(page).matchAll(pattern)].map(([, ...cells]) => cells.join(''));
-  const reasons = HOLD_IDS.map((id) => id + (needsAPerson({ id } as Hold) ? ' *' : ''));
-  expect(rows('docs/gate.md', /^\| `([-\w.]+)`( \*)? \|/gm)).toEqual([
-    ...reasons,
+  expect(rows('docs/gate.md', /^\| `([-\w.]+)`(?: \*)? \|/gm)).toEqual([
+    ...HOLD_IDS,
     ...STOPS.map(({ name }) => name),
   ]);
   expect(rows('docs/cli.md', /^\| `([-\w]+)` \|( error| warning) /gm)).toEqual(

@@ -1,164 +1,476 @@
-/** Whole rollouts on random clusters, in simulated time, judged by arithmetic that shares nothing with the rules. */
-import fc from 'fast-check';
-import { decide } from '../../../lib/rules/rollout/decide';
-import { EMPTY_LEDGER, withSettled, withSettledOwners } from '../../../lib/rules/state/ledger';
-import { ownersBack, whyUnsettled } from '../../../lib/rules/nodes/settling';
-import { verificationHold } from '../../../lib/rules/rollout/verify';
-import { agents, controlPlaneOnly, etcdOnly, servers } from '../../cluster/harness/nodes';
+import { describeHold } from '../../../lib/rules/hold';
+import { agents, servers } from '../../cluster/harness/nodes';
+import { pdbManifest } from '../../cluster/harness/workloads';
 import {
-  applied,
+  ago,
+  baseline,
+  claimOf,
   configMapObject,
-  gateObjects,
-  HASH,
-  nodeObjects,
+  imageCheckObject,
+  jobObjects,
+  ledgerObject,
   NOW,
-  workloadObjects,
+  podObject,
+  sceneObjects,
+  type Scene,
 } from '../../support/objects';
-import { rolloutOf } from '../../support/sources';
-import { NEW, OLD, synth } from '../../support/synth';
+import { holdOn, lookAt } from '../../support/sources';
+import { find, NEW, OLD } from '../../support/synth';
 
-const TAG = NEW.replace('+', '-');
-const PLAN_OF = {
-  etcd: 'etcd-plan',
-  server: 'server-plan',
-  'control-plane': 'server-plan',
-  agent: 'agent-plan',
+const WITHDRAWN = { version: 'v1.34.9-rke2r2' };
+const AGENTS_TURN = [...servers(1, { version: NEW }), ...agents(4)];
+const WIDE = { agents: { concurrency: 4 } };
+const changing = (name: string, change: object, nodes = AGENTS_TURN) =>
+  nodes.map((node) => (node.name === name ? { ...node, ...change } : node));
+/** With the stage's first node behind it. */
+const underWay = (node: string, more = {}) =>
+  ledgerObject([claimOf(node, 'agent-plan', more)], { settledAt: { 'agent-plan': 1 } });
+
+const holdFor = (node: string, scene: Partial<Scene>) =>
+  holdOn(node, { nodes: AGENTS_TURN, ...scene });
+const look = (scene: Partial<Scene>) => lookAt(sceneObjects({ nodes: AGENTS_TURN, ...scene }));
+
+const terminating = (pod: string) => (objects) => {
+  find(objects, 'Pod', pod).metadata.deletionTimestamp = ago(60);
 };
-const upTo = (max: number, min = 0) => fc.integer({ min, max });
+const canary = {
+  pools: [{ name: 'canary', nodeLabel: { key: 'tier', values: ['canary'] }, soak: '1h' }],
+};
+const chartJob = {
+  apiVersion: 'batch/v1',
+  kind: 'Job',
+  metadata: {
+    name: 'helm-install-rke2-canal',
+    labels: { 'helmcharts.helm.cattle.io/chart': 'x' },
+    creationTimestamp: new Date(NOW).toISOString(),
+  },
+};
 
-const clusters = fc.record({
-  serverSpecs: fc.constantFrom(servers(1), servers(3), [...etcdOnly(3), ...controlPlaneOnly(2)]),
-  agentCount: upTo(9, 2),
-  zones: upTo(3, 1),
-  concurrency: upTo(9, 1),
-  restartTicks: fc.array(upTo(3, 1), { minLength: 14, maxLength: 14 }),
-  order: upTo(1000),
-  workloads: fc.array(
-    fc.record({
-      kind: fc.constantFrom('StatefulSet', 'Deployment', 'Cluster'),
-      places: fc.array(upTo(13), { minLength: 1, maxLength: 8 }),
-      warmUpTicks: upTo(5),
-      pdb: fc.option(
-        fc.oneof(fc.record({ maxUnavailable: upTo(3, 1) }), fc.record({ minAvailable: upTo(4) })),
-        { nil: undefined },
+test.each<[string, string, Partial<Scene>]>([
+  ['not-rke2', 'agent-1', { nodes: changing('agent-1', { version: 'v1.34.9+k3s1' }) }],
+  ['skipped-minor', 'server-1', { nodes: servers(1, { version: 'v1.32.13+rke2r1' }) }],
+  [
+    'ahead-of-servers',
+    'agent-1',
+    { nodes: changing('server-1', { version: OLD, labels: { 'rke2-upgrade': 'disabled' } }) },
+  ],
+  ['earlier-stage', 'agent-1', { nodes: changing('server-1', { version: OLD }) }],
+  ['paused', 'agent-1', { props: { paused: true } }],
+  ['paused', 'agent-1', { more: [configMapObject('rke2-upgrade-pause')] }],
+  ['window', 'agent-1', { props: { window: { days: ['monday'] } } }],
+  ['window', 'agent-1', { props: { blackoutDates: ['2027-01-02'] } }],
+  ['cordoned', 'agent-1', { nodes: changing('agent-1', { cordoned: true }) }],
+  [
+    'previous-job',
+    'agent-1',
+    {
+      more: [
+        underWay('agent-1', WITHDRAWN),
+        ...jobObjects('agent-plan', 'agent-1', { hash: 'old' }),
+      ],
+    },
+  ],
+  ['halted', 'agent-1', { props: WIDE, more: [underWay('agent-2', { at: NOW - 1_900_000 })] }],
+  [
+    'soak',
+    'agent-1',
+    { props: canary, nodes: changing('agent-2', { version: NEW, labels: { tier: 'canary' } }) },
+  ],
+  [
+    'server-unhealthy',
+    'server-1',
+    {
+      nodes: changing(
+        'server-2',
+        { downFor: 5, labels: { 'rke2-upgrade': 'disabled' } },
+        servers(3),
       ),
-    }),
-    { minLength: 1, maxLength: 8 },
-  ),
+    },
+  ],
+  [
+    'server-unhealthy',
+    'server-1',
+    {
+      nodes: servers(3),
+      edit: (objects) => {
+        find(objects, 'Lease', 'server-2').spec.renewTime = ago(30);
+      },
+    },
+  ],
+  ['charts', 'agent-1', { more: [chartJob] }],
+  [
+    'first-node',
+    'agent-1',
+    { props: WIDE, more: [ledgerObject([claimOf('agent-2', 'agent-plan')])] },
+  ],
+  ['concurrency', 'agent-1', { more: [underWay('agent-2')] }],
+  [
+    'zone',
+    'agent-1',
+    {
+      props: WIDE,
+      nodes: changing('agent-2', { labels: { 'topology.kubernetes.io/zone': 'b' } }),
+      more: [underWay('agent-2')],
+    },
+  ],
+  ['alone', 'agent-1', { props: WIDE, more: [underWay('agent-2', { alone: true })] }],
+  [
+    'alone',
+    'agent-1',
+    {
+      props: WIDE,
+      more: [underWay('agent-2')],
+      workloads: [{ name: 'db', on: ['agent-1'], pdb: { minAvailable: 1 } }],
+    },
+  ],
+  ['wait-for', 'agent-1', { props: { gate: { waitFor: ['rook-ceph'] } } }],
+  ['budget', 'agent-1', { workloads: [{ name: 'db', on: ['agent-1', 'agent-2'], replicas: 3 }] }],
+  [
+    'budget',
+    'agent-1',
+    {
+      workloads: [
+        { name: 'pg', kind: 'Cluster', on: ['agent-1', 'agent-2', 'agent-3'], down: [2] },
+      ],
+    },
+  ],
+  [
+    'budget',
+    'agent-1',
+    {
+      nodes: changing('agent-3', { downFor: 5 }),
+      workloads: [{ name: 'db', on: ['agent-1', 'agent-2', 'agent-3'] }],
+    },
+  ],
+  [
+    'budget',
+    'agent-1',
+    {
+      workloads: [{ name: 'pg', kind: 'Cluster', on: ['agent-1', 'agent-2', 'agent-3'] }],
+      edit: terminating('pg-2'),
+    },
+  ],
+  [
+    'budget',
+    'agent-1',
+    {
+      workloads: [1, 2].map((n) => ({ name: `zone${n}`, on: [`agent-${n}`] })),
+      more: [pdbManifest('all', {}, { maxUnavailable: 1 })],
+      edit: terminating('zone2-0'),
+    },
+  ],
+  [
+    'budget-forbids',
+    'agent-1',
+    {
+      workloads: [{ name: 'search', on: ['agent-1', 'agent-2'], pdb: { minAvailable: 2 } }],
+      edit: (objects) => {
+        find(objects, 'PodDisruptionBudget').metadata.ownerReferences = [
+          { kind: 'Elasticsearch', name: 'search' },
+        ];
+      },
+    },
+  ],
+  [
+    'cordoned',
+    'agent-1',
+    {
+      nodes: changing('agent-1', { cordoned: true }),
+      more: [underWay('agent-1', { ...WITHDRAWN, cordon: false })],
+    },
+  ],
+  [
+    'previous-job',
+    'agent-1',
+    { more: [underWay('agent-1', { version: 'v1.35.1-rke2r1', hadJob: true })] },
+  ],
+  ['not-ready', 'agent-1', { nodes: changing('agent-1', { downFor: 5 }) }],
+  [
+    'not-ready',
+    'agent-1',
+    { edit: (objects) => (find(objects, 'Lease', 'agent-1').spec.renewTime = ago(30)) },
+  ],
+  [
+    'drain-blocked',
+    'agent-1',
+    { props: { agents: { drain: true } }, more: [podObject('bare', 'agent-1')] },
+  ],
+  [
+    'budget-forbids',
+    'agent-1',
+    { workloads: [{ name: 'osd', on: ['agent-1', 'agent-2'], pdb: { maxUnavailable: 0 } }] },
+  ],
+  [
+    'quorum-on-node',
+    'agent-1',
+    { workloads: [{ name: 'db', on: ['agent-1', 'agent-1', 'agent-2'] }] },
+  ],
+])('holds with %s (case %#)', async (id, node, scene) => {
+  expect((await holdFor(node, scene))?.id).toBe(id);
 });
 
-function mayLose({ kind, on, pdb }): number {
-  const byPdb = pdb && (pdb.maxUnavailable ?? on.length - pdb.minAvailable);
-  return byPdb ?? (kind === 'Deployment' ? Math.max(1, Math.floor(on.length / 4)) : 1);
-}
+describe('a node that SUC cannot serve', () => {
+  const LONG = 'a'.repeat(64);
+  const hostname = (value?: string) => (objects) => {
+    const { labels } = find(objects, 'Node', 'agent-1').metadata;
+    if (value) labels['kubernetes.io/hostname'] = value;
+    else delete labels['kubernetes.io/hostname'];
+  };
 
-const countOn = (on: string[], name: string) => on.filter((node) => node === name).length;
+  test.each<[string, Partial<Scene>, RegExp]>([
+    [LONG, { nodes: changing('agent-1', { name: LONG }) }, /its name has 64 characters/],
+    ['agent-1', { edit: hostname() }, /has no label kubernetes.io\/hostname/],
+    ['agent-1', { edit: hostname('other') }, /has kubernetes.io\/hostname=other/],
+  ])('is held with its reason, and the others go on (case %#)', async (node, scene, reason) => {
+    const { holds, state } = await look(scene);
+    expect(holds.get(node)).toMatchObject({
+      id: 'node-name',
+      needsPerson: true,
+      reason: expect.stringMatching(reason),
+    });
+    expect(state.ledger.claims.map((claim) => claim.node)).toEqual(['agent-2']);
+  });
 
-/** Such a workload rightly holds its node for ever. */
-const hasQuorumOnOneNode = ({ kind, on }) =>
-  kind !== 'Deployment' && on.length >= 3 && on.some((name) => countOn(on, name) * 2 > on.length);
+  test('beside a name that is alike up to the first dot waits only for that node', async () => {
+    const nodes = [
+      AGENTS_TURN[0],
+      ...['db.east', 'db.west', 'web.west'].map((name) => ({ name, role: 'agent' as const })),
+    ];
+    const { holds, state } = await look({ nodes, props: WIDE, more: [underWay('db.east')] });
+    expect(holds.get('db.west')).toMatchObject({ id: 'node-name', blocker: { name: 'db.east' } });
+    expect(state.ledger.claims.map((claim) => claim.node)).toEqual(['db.east', 'web.west']);
+  });
+});
 
-async function roll({
-  serverSpecs,
-  agentCount,
-  zones,
-  concurrency,
-  restartTicks,
-  order,
-  workloads: drawn,
-}) {
-  const nodes = [...serverSpecs, ...agents(agentCount)].map((spec, index) => ({
-    ...spec,
-    labels: { 'topology.kubernetes.io/zone': `z${index % zones}` },
-    ticks: restartTicks[index],
-    backAt: undefined as number,
-  }));
-  const workloads = drawn
-    .map((workload, index) => ({
-      ...workload,
-      name: `app-${index}`,
-      on: workload.places.map((place) => nodes[place % nodes.length].name),
-    }))
-    .filter((workload) => !hasQuorumOnOneNode(workload));
-  const standing = [
-    ...applied(synth({ version: NEW, agents: { concurrency } })),
-    ...nodes.flatMap(({ role, name }) => gateObjects(PLAN_OF[role], name)),
-  ];
-  const backAt = (name: string) => nodes.find((node) => node.name === name).backAt;
-  let [tick, ledger] = [0, EMPTY_LEDGER];
+describe('the image check', () => {
+  const unpulled = {
+    phase: 'Pending',
+    containerStatuses: [{ state: { waiting: { reason: 'ErrImagePull' } } }],
+  };
+  const allBut = (node: string) => (objects) =>
+    (find(objects, 'Node', node).metadata.annotations = {});
+  const checksIn = ({ actions }) =>
+    actions.filter(({ type }) => type === 'check-image').map(({ node }) => node.name);
 
-  // While a kubelet is away, its node and pods look as they did.
-  const observe = () =>
-    rolloutOf([
-      ...standing,
-      configMapObject('rke2-upgrade-ledger', { 'ledger.json': JSON.stringify(ledger) }),
-      ...nodes.flatMap((node) =>
-        nodeObjects({
-          ...node,
-          version: tick >= node.backAt ? NEW : OLD,
-          cordoned: tick < node.backAt,
-        }),
-      ),
-      ...workloads.flatMap((workload) =>
-        workloadObjects({
-          ...workload,
-          down: workload.on.flatMap((name, index) =>
-            tick >= backAt(name) && tick < backAt(name) + workload.warmUpTicks ? [index] : [],
-          ),
-        }),
-      ),
+  test('of any node holds the first node, and later only its own', async () => {
+    const edit = allBut('agent-4');
+    const more = [imageCheckObject('agent-4', unpulled)];
+    const begun = [...more, ledgerObject([], {})];
+    expect((await holdFor('agent-1', { edit })).id).toBe('image');
+    expect((await holdFor('agent-1', { edit, more })).id).toBe('image-pull');
+    expect(await holdFor('agent-1', { edit, more: begun })).toBeUndefined();
+    expect((await holdFor('agent-4', { edit, more: begun })).id).toBe('image-pull');
+  });
+
+  test('runs on one node at a time while the rollout is paused, and ends the others', async () => {
+    const paused = { unchecked: true, props: { paused: true } };
+    expect(checksIn(await look({ unchecked: true }))).toHaveLength(4);
+    expect(checksIn(await look(paused))).toEqual(['agent-1']);
+    const { actions } = await look({
+      ...paused,
+      more: ['agent-1', 'agent-2', 'agent-3'].map((node) => imageCheckObject(node, unpulled)),
+    });
+    expect(actions.map(({ type }) => type).filter((type) => type !== 'set-conditions')).toEqual([
+      'delete-pod',
+      'delete-pod',
     ]);
+  });
 
-  function judge(admitted): void {
-    const away = nodes.filter((node) => tick < node.backAt);
-    expect(away.filter(({ role }) => role !== 'agent').length).toBeLessThanOrEqual(
-      admitted.role === 'agent' ? 0 : 1,
-    );
+  test.each([
+    ['OutOfpods', true],
+    ['Evicted', false],
+  ])('that ends %s lets its node go: %s', async (reason, passes) => {
+    const more = [imageCheckObject('agent-4', { phase: 'Failed', reason })];
+    const { actions } = await look({ edit: allBut('agent-4'), more });
     expect(
-      admitted.role !== 'agent' ||
-        nodes.every((node) => node.role === 'agent' || node.backAt <= tick),
-    ).toBe(true);
-    expect(away.length).toBeLessThanOrEqual(concurrency);
-    expect(new Set(away.map(({ labels }) => JSON.stringify(labels))).size).toBe(1);
-    for (const workload of workloads.filter(({ on }) => on.includes(admitted.name))) {
-      const down = workload.on.filter((name) => tick < backAt(name) + workload.warmUpTicks).length;
-      // Where this node's own pods exceed the budget, they must be the only ones down.
-      expect(down).toBeLessThanOrEqual(
-        Math.max(mayLose(workload), countOn(workload.on, admitted.name)),
-      );
-    }
-  }
+      JSON.stringify(actions.map((action: any) => action.annotations)).includes('checked'),
+    ).toBe(passes);
+  });
+});
 
-  for (
-    let rollout = await observe();
-    verificationHold(rollout, TAG);
-    tick++, rollout = await observe()
-  ) {
-    expect(tick).toBeLessThan(nodes.length * 10);
-    for (const open of rollout.claims.values()) {
-      ledger = withSettledOwners(ledger, open.claim, ownersBack(rollout, open));
-      if (!whyUnsettled(rollout, open)) ledger = withSettled(ledger, open.claim, NOW);
-    }
-    if (rollout.claims.size > 0) rollout = await observe();
-    for (const node of nodes
-      .map((_, index) => nodes[(index + order * (tick + 1)) % nodes.length])
-      .filter((one) => one.backAt === undefined)) {
-      const plan = PLAN_OF[node.role];
-      const decision = decide(rollout, {
-        node: node.name,
-        plan,
-        hash: HASH,
-        version: TAG,
-        pod: `${plan}-${node.name}-${HASH}`,
-      });
-      if (decision.verdict !== 'admit') continue;
-      [ledger, node.backAt] = [decision.ledger, tick + node.ticks];
-      judge(node);
-      rollout = await observe();
-    }
-  }
-  expect(nodes.filter((node) => !(node.backAt <= tick))).toEqual([]);
-}
+test('a reason names the workload, the numbers and the pod to wait for', async () => {
+  const hold = await holdFor('agent-1', {
+    props: WIDE,
+    more: [underWay('agent-3')],
+    workloads: [{ name: 'mongo', on: ['agent-1', 'agent-3', 'agent-4'] }],
+  });
+  expect(describeHold('agent-1', hold)).toBe(
+    'Holding agent-1: StatefulSet default/mongo would have 1 of 3 ready and needs 2. Waiting for mongo-1 on agent-3.',
+  );
+});
 
-test('no admission breaks a budget, the quorum, the order or the zone, and a healthy cluster finishes', () =>
-  fc.assert(fc.asyncProperty(clusters, roll), { seed: 1, numRuns: 100 }));
+const short = { name: 'db', on: ['agent-1', 'agent-2', 'agent-3'], down: [2] };
+
+test.each<[string, Partial<Scene>]>([
+  ['a PDB that allows two down', { workloads: [{ ...short, pdb: { maxUnavailable: 2 } }] }],
+  [
+    'a Deployment that was short before the rollout',
+    { workloads: [{ ...short, kind: 'Deployment' }] },
+  ],
+  ['a workload in gate.ignore', { workloads: [short], props: { gate: { ignore: ['default/*'] } } }],
+  [
+    'an annotated workload',
+    {
+      workloads: [short],
+      edit: (objects) => {
+        find(objects, 'StatefulSet').metadata.annotations = { 'rke2-upgrade/ignore': 'true' };
+      },
+    },
+  ],
+  ['a DaemonSet that is short elsewhere', { workloads: [{ ...short, kind: 'DaemonSet' }] }],
+  ['a member that is down on this very node', { workloads: [{ ...short, down: [0] }] }],
+])('admits beside %s', async (_, scene) => {
+  expect(
+    (await look({ ...scene, nodes: changing('agent-2', { cordoned: true }) })).notices,
+  ).toEqual([
+    { reason: 'Admitted', plan: 'agent-plan', message: expect.any(String), isWarning: false },
+  ]);
+  expect(await holdFor('agent-1', scene)).toBeUndefined();
+});
+
+test.each([
+  [30, false],
+  [2000, true],
+])('a member that has been down for %i s needs a person: %s', async (seconds, needsPerson) => {
+  const edit = (objects) =>
+    (find(objects, 'Pod', 'db-2').status.conditions[0].lastTransitionTime = ago(seconds));
+  const hold = await holdFor('agent-1', { workloads: [short], edit });
+  expect([hold.id, hold.needsPerson ?? false]).toEqual(['budget', needsPerson]);
+});
+
+test.each<[string | undefined, string, object, object]>([
+  [undefined, 'has settled there', {}, {}],
+  ['budget', 'has settled there, and is down again', { down: [1] }, {}],
+  ['budget', 'has settled there, and that node is down again', {}, { downFor: 5 }],
+  ['budget', 'is not the one that has settled there', { name: 'queue' }, {}],
+])('holds with %s when a workload on a claimed node %s', async (id, _, workload, node) => {
+  const owners = [baseline('StatefulSet', 'queue'), baseline('StatefulSet', 'db')];
+  const hold = await holdFor('agent-1', {
+    props: WIDE,
+    nodes: changing('agent-2', { version: NEW, ...node }),
+    more: [underWay('agent-2', { owners, settled: '01' })],
+    workloads: [{ name: 'db', on: ['agent-1', 'agent-2'], ...workload }],
+  });
+  expect(hold?.id).toBe(id);
+});
+
+test('a single replica goes, and is told', async () => {
+  const { notices, state } = await look({ workloads: [{ name: 'db', on: ['agent-1'] }] });
+  expect(notices).toMatchObject([
+    { isWarning: true, message: expect.stringContaining('has one replica') },
+  ]);
+  expect(state.ledger.claims[0].alone).toBeUndefined();
+});
+
+test('a one-node cluster goes whatever its budgets, and is told', async () => {
+  const { notices } = await look({
+    nodes: servers(1),
+    workloads: [{ name: 'db', on: Array(3).fill('server-1'), pdb: { maxUnavailable: 0 } }],
+  });
+  expect(notices[0].message).toMatch(
+    /StatefulSet default\/db would have 0 of 3.*PodDisruptionBudget default\/db/,
+  );
+});
+
+describe('the order', () => {
+  const workloads = [
+    { name: 'short', on: ['agent-1', 'server-1', 'agent-2'] },
+    { name: 'long', on: ['agent-3', 'agent-4', 'agent-5'] },
+  ];
+  const first = async (comeBackMs?: object) => {
+    const ledger = configMapObject('rke2-upgrade-ledger', {
+      'ledger.json': JSON.stringify({ format: 2, claims: [], comeBackMs }),
+    });
+    const { state } = await look({
+      nodes: [AGENTS_TURN[0], ...agents(5)],
+      workloads,
+      more: [ledger],
+    });
+    return state.ledger.claims.map(({ node }) => node);
+  };
+
+  test('starts the longest chain first', async () => expect(await first()).toEqual(['agent-3']));
+
+  test('goes by how long each workload took to come back', async () =>
+    expect(
+      await first({ 'StatefulSet default/short': 600_000, 'StatefulSet default/long': 1000 }),
+    ).toEqual(['agent-1']));
+});
+
+describe('a commit that is half applied', () => {
+  const withPlans = (change: (plan) => unknown) => ({
+    edit: (objects) => objects.filter(({ kind }) => kind === 'Plan').forEach(change),
+  });
+  const channel = 'https://corp.test/stable';
+  const following = (reason: string, asked: string) => ({
+    props: { version: undefined, channel },
+    ...withPlans(({ status }) => {
+      status.latestVersion = 'v1.34.10-rke2r1';
+      status.conditions = [
+        { type: 'LatestResolved', status: 'True', reason },
+        { type: 'ChannelAsked', status: 'True', message: asked },
+      ];
+    }),
+  });
+
+  test.each<[RegExp, Partial<Scene>]>([
+    [
+      /settings are for v1.34.10\+rke2r1, and etcd-plan is for v1.35/,
+      withPlans(({ spec }) => (spec.version = 'v1.35.7+rke2r1')),
+    ],
+    [/has not resolved/, withPlans(({ status }) => (status.latestVersion = 'v1.35.7-rke2r1'))],
+    [/has not resolved/, following('Version', channel)],
+    [/has not resolved/, following('Channel', 'https://corp.test/latest')],
+    [
+      /verify-plan is not in the cluster/,
+      { edit: (objects) => (find(objects, 'Plan', 'verify-plan').kind = 'Gone') },
+    ],
+    [
+      /do not list the Plan old-plan/,
+      {
+        edit: (objects) =>
+          objects.push({
+            ...find(objects, 'Plan', 'agent-plan'),
+            metadata: { name: 'old-plan', namespace: 'system-upgrade' },
+          }),
+      },
+    ],
+  ])('moves nothing: %s', async (reason, scene) => {
+    const { holds, state, actions } = await look(scene);
+    expect(holds.get('agent-1')).toMatchObject({
+      id: 'settings',
+      reason: expect.stringMatching(reason),
+    });
+    expect([state.ledger.claims, actions.filter(({ type }) => type !== 'set-conditions')]).toEqual([
+      [],
+      [],
+    ]);
+  });
+
+  test('to another channel has the controller ask that one at once', async () => {
+    const { actions } = await look(following('Channel', 'https://corp.test/latest'));
+    expect((actions[0] as any).conditions.slice(1)).toEqual([
+      { type: 'ChannelAsked', status: 'True', message: channel },
+      { type: 'LatestResolved', status: 'Unknown' },
+    ]);
+  });
+});
+
+test.each<[string | undefined, object, any[]]>([
+  [undefined, {}, []],
+  ['unverified', { version: OLD }, []],
+  ['unverified', { downFor: 5 }, []],
+  ['unverified', {}, [underWay('agent-1')]],
+  ['past-target', { version: 'v1.35.1+rke2r1' }, []],
+])('verification gives %s (case %#)', async (id, change, more) => {
+  const nodes = changing('agent-1', change, [
+    ...servers(1, { version: NEW }),
+    ...agents(2, { version: NEW }),
+  ]);
+  const { unverified, actions } = await look({ nodes, more });
+  expect(unverified?.id).toBe(id);
+  const completesThePlan = actions.some(
+    (action: any) => action.labels?.['plan.upgrade.cattle.io/verify-plan'],
+  );
+  expect(completesThePlan).toBe(id === undefined);
+});

@@ -1,12 +1,12 @@
-import { hasStaleCordon } from '../../../lib/rules/rollout/decide';
+import { workloadLabel } from '../../../lib/rules/budgets/workloads';
+import { describeRemedy } from '../../../lib/rules/hold';
 import { ownersBack, takeBaseline, whyUnsettled } from '../../../lib/rules/nodes/settling';
-import { haltedBy } from '../../../lib/rules/rollout/turn';
+import { haltedBy } from '../../../lib/rules/rollout/halt';
 import { agents, servers } from '../../cluster/harness/nodes';
 import {
   ago,
   baseline,
   claimOf,
-  HASH,
   jobObjects,
   ledgerObject,
   NOW,
@@ -119,22 +119,9 @@ describe('the workloads that are back ahead of their node', () => {
     ]
   >([
     ['a slow neighbour', DB, {}],
-    [
-      'a cordon that SUC has yet to lift',
-      DB,
-      { node: { cordoned: true }, scene: jobPod('Succeeded') },
-    ],
-    ['a Job that is still running', [], { node: { cordoned: true }, scene: jobPod('Running') }],
-    ['a Job that is still running, though uncordoned by hand', [], { scene: jobPod('Running') }],
-    ['a Job that will be retried', [], { node: { cordoned: true }, scene: jobPod('Failed') }],
-    [
-      "an admin's cordon",
-      [],
-      {
-        node: { cordoned: true, labels: { 'plan.upgrade.cattle.io/agent-plan': HASH } },
-        scene: jobPod('Succeeded'),
-      },
-    ],
+    ['a Job that is still there', [], { scene: jobPod('Running') }],
+    ["the gate's cordon", [], { node: { cordoned: true } }],
+    ["an admin's cordon", DB, { node: { cordoned: true }, claim: { cordon: false } }],
     ['the old version', [], { node: { version: OLD } }],
     ['a node that is not Ready', [], { node: { downFor: 5 } }],
     [
@@ -148,7 +135,7 @@ describe('the workloads that are back ahead of their node', () => {
     ],
     ['its CNI down', [], { cni: { down: [0] } }],
     ['a second pod that is not Ready', [], { db: { on: ['agent-1', 'agent-1'], down: [1] } }],
-    ['a new target', [], { claim: { hash: 'old' } }],
+    ['a node that has left', [], { node: { labels: { 'rke2-upgrade': 'disabled' } } }],
     ['a server', [], { name: 'server-1' }],
   ])('with %s are %j', async (_, back, { name = 'agent-1', claim, scene, node, cni, db }) => {
     const on = [name];
@@ -159,7 +146,9 @@ describe('the workloads that are back ahead of their node', () => {
       { name: 'drained', kind: 'Deployment', on: ['agent-2'] },
     ];
     expect(
-      ownersBack(...(await claimed(name, { owners, ...claim }, { workloads, ...scene }, node))),
+      ownersBack(...(await claimed(name, { owners, ...claim }, { workloads, ...scene }, node))).map(
+        workloadLabel,
+      ),
     ).toEqual(back);
   });
 });
@@ -191,38 +180,9 @@ test.each([
 );
 
 test.each([
-  ["an earlier target's", true, { hash: 'old' }, {}],
-  [
-    "an admin's, after that target's Job had completed",
-    false,
-    { hash: 'old' },
-    { labels: { 'plan.upgrade.cattle.io/agent-plan': 'old' } },
-  ],
-  ["the running Job's", false, {}, {}],
-  [
-    "the Job's, on a node that was upgraded past the target by hand",
-    true,
-    {},
-    { version: 'v1.34.11+rke2r1' },
-  ],
-])('a cordon that is %s is lifted: %s', async (_, lifted, claim, node) => {
-  expect(
-    hasStaleCordon(
-      (await claimed('agent-1', claim, {}, { ...node, cordoned: true }))[0],
-      'agent-1',
-    ),
-  ).toBe(lifted);
-});
-
-test.each([
   [{ downFor: 1000 }, /kubectl delete node server-1$/],
-  [{ version: OLD, cordoned: true }, /^See what its Job did: kubectl .* --ignore-errors$/],
-  [
-    { cordoned: true, labels: { 'plan.upgrade.cattle.io/server-plan': HASH } },
-    /kubectl uncordon server-1$/,
-  ],
+  [{ version: OLD, cordoned: true }, /kubectl annotate node server-1 rke2-upgrade\/retry=now$/],
 ])('the remedy for a halt on a server with %j', async (node, remedy) => {
-  expect(
-    haltedBy(...(await claimed('server-1', { at: NOW - 2_000_000 }, {}, node))).remedy,
-  ).toMatch(remedy);
+  const [rollout, open] = await claimed('server-1', { at: NOW - 2_000_000 }, {}, node);
+  expect(describeRemedy(haltedBy(rollout, open, () => undefined))).toMatch(remedy);
 });

@@ -1,18 +1,18 @@
-import { decide } from '../../../lib/rules/rollout/decide';
+import { describeRemedy } from '../../../lib/rules/hold';
+import { staticPodsToAwait } from '../../../lib/rules/nodes/static-pods';
 import { whyUnsettled } from '../../../lib/rules/nodes/settling';
+import { hasSnapshot, takesSnapshot } from '../../../lib/rules/rollout/etcd-snapshot';
 import { agents, controlPlaneOnly, etcdOnly, servers } from '../../cluster/harness/nodes';
 import {
   ago,
   claimOf,
-  gateObjects,
-  HASH,
   ledgerObject,
   NOW,
   podObject,
   sceneObjects,
   type Scene,
 } from '../../support/objects';
-import { rolloutOf } from '../../support/sources';
+import { holdOn, lookAt, rolloutOf } from '../../support/sources';
 import { find, NEW, OLD } from '../../support/synth';
 
 const FIX = 'v1.34.10+rke2r2';
@@ -55,9 +55,7 @@ const old =
 const annotated =
   (node: string, key: string, value: object): Edit =>
   (objects) =>
-    (find(objects, 'Node', node).metadata.annotations = {
-      [`rke2.io/${key}`]: JSON.stringify(value),
-    });
+    (find(objects, 'Node', node).metadata.annotations[`rke2.io/${key}`] = JSON.stringify(value));
 const startedWith = (node: string, ...args: string[]) =>
   annotated(node, 'node-args', ['server', ...args]);
 
@@ -78,14 +76,7 @@ async function unsettled(node: string, staticPods: string[], scene: Partial<Scen
   return whyUnsettled(rollout, rollout.claims.get(node));
 }
 
-async function decisionFor(node: string, scene: Scene, plan = 'server-plan'): Promise<any> {
-  const gate = gateObjects(plan, node);
-  const rollout = await rolloutOf(
-    sceneObjects({ ...scene, more: [...gate, ...(scene.more ?? [])] }),
-  );
-  const version = rollout.plans[0].latestVersion;
-  return decide(rollout, { node, plan, hash: HASH, version, pod: gate[1].metadata.name });
-}
+const remedyFor = async (node: string, scene: Scene) => describeRemedy(await holdOn(node, scene));
 
 describe.each([
   ['server-1', 'kube-scheduler'],
@@ -192,7 +183,8 @@ test.each([
       more: [kubeVip(ready)],
       edit: unready('kube-proxy-server-1'),
     };
-    expect((await decisionFor('server-1', scene)).claim.staticPods).toEqual([
+    const rollout = await rolloutOf(sceneObjects(scene));
+    expect(staticPodsToAwait(rollout, rollout.view.node('server-1'))).toEqual([
       ...podsOf('server-1'),
       ...own,
     ]);
@@ -200,12 +192,12 @@ test.each([
 );
 
 test.each([
-  ['kube-scheduler', ['server-2'], 'hold'],
-  ['kube-proxy', ['server-1', 'server-2'], 'admit'],
-  ['etcd', ['server-1', 'server-2'], 'hold'],
-])('with %s broken on %j, server-1 gets: %s', async (component, brokenOn, verdict) => {
+  ['kube-scheduler', ['server-2'], 'server-unhealthy'],
+  ['kube-proxy', ['server-1', 'server-2'], undefined],
+  ['etcd', ['server-1', 'server-2'], 'server-unhealthy'],
+])('with %s broken on %j, server-1 is held for: %s', async (component, brokenOn, id) => {
   const edit = all(...brokenOn.map((node) => unready(`${component}-${node}`)));
-  expect((await decisionFor('server-1', { nodes: servers(3), edit })).verdict).toBe(verdict);
+  expect((await holdOn('server-1', { nodes: servers(3), edit }))?.id).toBe(id);
 });
 
 describe('the remedy for another server', () => {
@@ -218,46 +210,53 @@ describe('the remedy for another server', () => {
     [
       'has been broken past the timeout',
       { ...replacing, more: claimed({ at: NOW - 2_000_000 }) },
-      /set a version that mends it/,
+      /pin a version that mends it/,
     ],
     ['may be rebooting', { nodes: withFirst({ downFor: 600 }) }, /journalctl -u rke2-server$/],
   ])('that %s deletes nothing', async (_, scene, remedy) => {
-    const { hold } = await decisionFor('server-2', scene);
-    expect(hold.remedy).toMatch(remedy);
-    expect(hold.remedy).not.toContain('delete');
+    expect(await remedyFor('server-2', scene)).toMatch(remedy);
+    expect(await remedyFor('server-2', scene)).not.toContain('delete');
   });
 
   test('that has long been gone is to delete its Node', async () => {
-    const { hold } = await decisionFor('server-2', { nodes: withFirst({ downFor: 1000 }) });
-    expect(hold.remedy).toMatch(/kubectl delete node server-1$/);
+    expect(await remedyFor('server-2', { nodes: withFirst({ downFor: 1000 }) })).toMatch(
+      /kubectl delete node server-1$/,
+    );
+  });
+});
+
+describe('a broken server', () => {
+  const admitted = async (scene: Scene) =>
+    (await lookAt(sceneObjects(scene))).notices.map(({ message }) => message.split(' ')[1]);
+  const edit = crashing('kube-scheduler-control-2');
+  const split = [...etcdOnly(2), ...controlPlaneOnly(2)];
+
+  test('goes before the healthy ones', async () => {
+    expect(
+      await admitted({ nodes: servers(3), edit: crashing('kube-scheduler-server-3') }),
+    ).toEqual(['server-3']);
   });
 
-  test.each([
-    [unready, /^Waiting for it/],
+  test.each<[string, string[], Partial<Scene>]>([
     [
-      crashing,
-      /out: kubectl label node server-2 server-3 \S+=disabled --overwrite ; .* back: kubectl label node server-2 server-3 \S+server-plan-$/,
+      'a release has broken it',
+      ['control-2'],
+      {
+        more: [
+          ledgerObject([
+            claimOf('control-2', 'server-plan', {
+              version: 'v1.34.9-rke2r1',
+              step: 'settle',
+              hadJob: true,
+            }),
+          ]),
+        ],
+      },
     ],
-  ])('that has no claim takes the others out only for a crash loop (%#)', async (state, remedy) => {
-    const scene = { nodes: servers(3), edit: state('kube-scheduler-server-1') };
-    expect((await decisionFor('server-2', scene)).hold.remedy).toMatch(remedy);
-  });
-
-  test.each([
-    [[claimOf('control-1', 'server-plan', { hash: 'earlier' })], true],
-    [[], false],
-  ])('passes the etcd stage only if a release has broken it (%#)', async (claims, passes) => {
-    const nodes = [...etcdOnly(2), ...controlPlaneOnly(2)];
-    const scene = {
-      nodes,
-      edit: crashing('kube-scheduler-control-1'),
-      more: [ledgerObject(claims)],
-    };
-    const { hold } = await decisionFor('etcd-1', scene, 'etcd-plan');
-    const command =
-      ': kubectl label node etcd-1 etcd-2 plan.upgrade.cattle.io/etcd-plan=disabled --overwrite && ' +
-      'kubectl label node control-2 plan.upgrade.cattle.io/server-plan=disabled --overwrite';
-    expect(hold.remedy.includes(command)).toBe(passes);
+    ['no snapshot is wanted', ['control-2'], { props: { etcdSnapshot: false } }],
+    ['the snapshot is still owed', [], {}],
+  ])('where %s, passes the etcd stage: %j', async (_, nodes, scene) => {
+    expect(await admitted({ nodes: split, edit, ...scene })).toEqual(nodes);
   });
 });
 
@@ -265,7 +264,11 @@ describe('the snapshot', () => {
   const afterRelease = (claim: object, edit?: Edit) => ({
     nodes: servers(1, { version: NEW }),
     props: { version: FIX },
-    more: [ledgerObject([claimOf('server-1', 'server-plan', { hash: 'earlier', ...claim })])],
+    more: [
+      ledgerObject([
+        claimOf('server-1', 'server-plan', { step: 'settle', hadJob: true, ...claim }),
+      ]),
+    ],
     edit,
   });
   const tookOne = { snapshotOf: 'v1.34.9-rke2r1' };
@@ -311,12 +314,16 @@ describe('the snapshot', () => {
     ],
     ['on the way out of a broken release', undefined, true, afterRelease(tookOne, broken)],
     ['on the way out of a broken release that took none', NEW, false, afterRelease({}, broken)],
-    ['on the way out of a healthy release', NEW, false, afterRelease(tookOne)],
+    [
+      'on the way out of a healthy release',
+      NEW,
+      false,
+      { ...afterRelease({}), more: [ledgerObject([], { snapshotTaken: true })] },
+    ],
   ])('%s is of %s, and exists already: %s', async (_, of, exists, scene) => {
-    const { claim, ledger } = await decisionFor('server-1', scene);
-    expect([claim.snapshotOf, ledger.progress.snapshotTaken]).toEqual([
-      of?.replace('+', '-'),
-      exists,
-    ]);
+    const rollout = await rolloutOf(sceneObjects(scene));
+    const node = rollout.view.node('server-1');
+    const takenOf = takesSnapshot(rollout, node, rollout.target) ? node.kubeletVersion : undefined;
+    expect([takenOf, hasSnapshot(rollout, node, rollout.target)]).toEqual([of, exists]);
   });
 });

@@ -50,7 +50,7 @@ test.each([
 ])('%s to %s is refused as %s', (from, to, id, route) => {
   expect(refusal(from, to)).toMatchObject({
     id,
-    remedy: expect.stringContaining(`Go through ${route}`),
+    advice: expect.stringContaining(`Go through ${route}`),
   });
 });
 

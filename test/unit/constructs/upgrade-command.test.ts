@@ -1,9 +1,10 @@
-/** The servers' upgrade command, run by a real shell on a stand-in host. */
+/** The gated upgrade command, run by a real shell on a stand-in host. */
 import { spawnSync } from 'node:child_process';
 import { copyFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Rke2StandIn } from '../../cluster/harness/rke2-stand-in';
 import { entrypointCalls, withStandIns, writeScript } from '../../cluster/harness/upgrade-image';
+import { TAG } from '../../support/objects';
 import { find, inScratch, NEW, synth } from '../../support/synth';
 
 const orderAt = (inMs: number) => `v1.34.9-rke2r1@${Date.now() + inMs}`;
@@ -20,10 +21,17 @@ function onHost(work: (host: Rke2StandIn, runJob, image: string) => void, binIn?
   inScratch((folder) => {
     const [image, host] = [join(folder, 'image'), new Rke2StandIn(join(folder, 'node'))];
     host.install(binIn);
-    const runJob = (order = ORDER) => {
-      writeScript(join(image, 'kubectl'), `printf '${order}'`);
+    const runJob = (order = ORDER, label = `printf ${TAG}`) => {
+      writeScript(
+        join(image, 'kubectl'),
+        `case "$*" in *labels*) ${label} ;; *) printf '${order}' ;; esac`,
+      );
       const args = [command[1], withStandIns(command[2], image, host.root)];
-      const env = { PATH: `${image}:/usr/bin:/bin`, SYSTEM_UPGRADE_POD_UID: 'thispod1-uid' };
+      const env = {
+        PATH: `${image}:/usr/bin:/bin`,
+        SYSTEM_UPGRADE_POD_UID: 'thispod1-uid',
+        SYSTEM_UPGRADE_PLAN_LATEST_VERSION: TAG,
+      };
       const { status, stdout } = spawnSync(command[0], args, { env, encoding: 'utf8' });
       if (entrypointCalls(stdout).length > 0) return 'restarted';
       return `${status}: ${readFileSync(join(image, 'termination-log'), 'utf8')}`;
@@ -85,3 +93,16 @@ test('the Job that a restore brings back does not upgrade the old binary again, 
     copyFileSync(join(host.root, 'usr/local/bin/rke2'), join(image, 'new-binary'));
     expect(runJob(restored)).toBe('restarted');
   }));
+
+test.each([
+  ['true', /^1: The gate has not admitted this node to v1.34.10/],
+  ['printf v1.35.7-rke2r1', /^1: The gate has not admitted/],
+  ['false', /^1: The Node could not be read/],
+])(
+  'where kubectl answers for the label with `%s`, nothing is saved or restarted',
+  (label, refusal) =>
+    onHost((host, runJob) => {
+      for (const order of [ORDER, '']) expect(runJob(order, label)).toMatch(refusal);
+      expect(host.snapshots).toEqual([]);
+    }),
+);

@@ -1,0 +1,68 @@
+/** What the gate would hold each node for, by the gate's own rules. */
+import type { Hold, HoldId } from '../../rules/hold';
+import type { Node } from '../../rules/model';
+import { Admission } from '../../rules/rollout/admission';
+import { nodesBehind, type Rollout } from '../../rules/rollout/rollout';
+import { targetOf } from '../../rules/rollout/stages';
+import { findingFor, type Finding, type FindingId } from '../finding';
+import type { Subject } from '../subject';
+import { goesDown, mergeByCause, workloadFindingId, type Keyed } from './workloads';
+
+/** Those that another check reports for any Plan, or that mean only that something could not be read. */
+const REPORTED_ELSEWHERE: readonly HoldId[] = [
+  'invalid-target',
+  'not-rke2',
+  'skipped-minor',
+  'etcd-stop',
+  'kubelet-skew',
+  'ahead-of-servers',
+  'node-name',
+  'concurrency',
+  'api',
+];
+
+function findingIdFor(
+  hold: Hold,
+  { view, claims }: Rollout,
+  subject: Subject,
+): FindingId | undefined {
+  if (REPORTED_ELSEWHERE.includes(hold.id)) return undefined;
+  if (hold.id === 'wait-for') return hold.needsPerson ? 'wait-for-blocks' : 'wait-for-holds';
+  if (!subject.has('pods')) return undefined;
+  if (hold.id === 'halted') return 'rollout-halted';
+  if (hold.id === 'drain-blocked') return 'drain-cannot-finish';
+  if (hold.id !== 'server-unhealthy') return workloadFindingId(hold);
+  // One that is under way is expected to be unhealthy, and one that is not Ready has its own finding.
+  const server = view.node(hold.blocker?.name ?? '');
+  return server?.ready && !claims.has(server.name) ? 'server-unhealthy' : undefined;
+}
+
+function* findingsOn(node: Node, admission: Admission, subject: Subject): Iterable<Keyed> {
+  const { rollout } = admission;
+  for (const hold of admission.obstacles(node)) {
+    const id = findingIdFor(hold, rollout, subject);
+    const isOurDoing = id === 'workload-holds' && hold.isRoutine;
+    if (!id || isOurDoing) continue;
+    const about = JSON.stringify(hold.blocker ?? hold.reason);
+    yield [node, about, findingFor(id, `The gate would hold ${node.name}: `, hold)];
+  }
+  for (const { budget } of admission.spending(node).exceeded) yield goesDown(node, budget);
+}
+
+export function standstillFindings({ standstills }: Subject): Finding[] {
+  return [...standstills].map(([namespace, hold]) => {
+    const id = hold.id === 'second-rollout' ? hold.id : 'gate-state';
+    return findingFor(id, `The gate in ${namespace} does nothing: `, hold);
+  });
+}
+
+export function checkGate(subject: Subject): Finding[] {
+  const { rollout } = subject;
+  if (!rollout) return standstillFindings(subject);
+  const version = subject.plans.map(targetOf).find(Boolean) ?? '';
+  const admission = new Admission(rollout, version);
+  const found = nodesBehind(rollout, version)
+    .filter(({ name }) => rollout.claims.get(name)?.state !== 'current')
+    .flatMap((node) => [...findingsOn(node, admission, subject)]);
+  return [...standstillFindings(subject), ...mergeByCause(found)];
+}

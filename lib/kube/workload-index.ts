@@ -1,0 +1,146 @@
+import { workloadLabel, workloadRefOf } from '../rules/budgets/workloads';
+import { cached, indexBy, sum } from '../rules/lists';
+import {
+  qualified,
+  type Controller,
+  type ControllerKind,
+  type DisruptionBudget,
+  type Pod,
+  type Selector,
+  type WorkloadRef,
+} from '../rules/model';
+import { matches, requirementsOf } from '../rules/selector';
+
+const EVERY_POD = '';
+
+const bucketsOf = ({ labels }: Pod): string[] => [
+  EVERY_POD,
+  ...Object.entries(labels).map(([key, value]) => `${key}=${value}`),
+];
+
+/** One namespace as it is now. It is built when it is first asked about, and dropped when it changes. */
+class NamespaceIndex {
+  readonly podsByWorkload;
+  private readonly podsByBudget = new Map<Selector, Pod[]>();
+  private readonly budgetsByPod = new Map<Pod, DisruptionBudget[]>();
+
+  constructor(pods: readonly Pod[], budgets: readonly DisruptionBudget[]) {
+    this.podsByWorkload = indexBy(pods, (pod) => {
+      const workload = workloadRefOf(pod);
+      return workload ? [workloadLabel(workload)] : [];
+    });
+    const podsByBucket = indexBy(budgets.length > 0 ? pods : [], bucketsOf);
+    for (const budget of budgets) {
+      const { selector } = budget;
+      if (!selector) continue;
+      const selected = NamespaceIndex.select(selector, podsByBucket);
+      this.podsByBudget.set(selector, selected);
+      for (const pod of selected) cached(this.budgetsByPod, pod, () => []).push(budget);
+    }
+  }
+
+  /** Looks only in the smallest set of buckets that holds every pod which the selector can match. */
+  private static select(selector: Selector, podsByBucket: ReadonlyMap<string, Pod[]>): Pod[] {
+    const size = (buckets: readonly string[]): number =>
+      sum(buckets.map((bucket) => podsByBucket.get(bucket)?.length ?? 0));
+    return requirementsOf(selector)
+      .filter(({ operator }) => operator === 'In')
+      .map(({ key, values }) => [...new Set(values)].map((value) => `${key}=${value}`))
+      .reduce((best, buckets) => (size(buckets) < size(best) ? buckets : best), [EVERY_POD])
+      .flatMap((bucket) => podsByBucket.get(bucket) ?? [])
+      .filter(({ labels }) => matches(selector, labels));
+  }
+
+  selectedBy({ selector }: DisruptionBudget): readonly Pod[] {
+    return (selector && this.podsByBudget.get(selector)) ?? [];
+  }
+
+  covering(pod: Pod): readonly DisruptionBudget[] {
+    return this.budgetsByPod.get(pod) ?? [];
+  }
+}
+
+/** Sets by key, of which none is ever empty. */
+class Groups<Item> extends Map<string, Set<Item>> {
+  add(key: string, item: Item): void {
+    cached(this, key, () => new Set<Item>()).add(item);
+  }
+
+  remove(key: string, item: Item): void {
+    this.get(key)?.delete(item);
+    if (this.get(key)?.size === 0) this.delete(key);
+  }
+
+  list(key: string): Item[] {
+    return [...(this.get(key) ?? [])];
+  }
+}
+
+/** Pods, their controllers and their PDBs, indexed so that judging every node costs no more than reading it did. */
+export class WorkloadIndex {
+  private readonly podsByNode = new Groups<Pod>();
+  private readonly podsByNamespace = new Groups<Pod>();
+  private readonly budgetsByNamespace = new Groups<DisruptionBudget>();
+  private readonly controllers = new Map<ControllerKind, Map<string, Controller>>();
+  private readonly namespaces = new Map<string, NamespaceIndex>();
+
+  podsOn(node: string): readonly Pod[] {
+    return this.podsByNode.list(node);
+  }
+
+  podsIn(namespace: string): readonly Pod[] {
+    return this.podsByNamespace.list(namespace);
+  }
+
+  podsOf(workload: WorkloadRef): readonly Pod[] {
+    return this.namespace(workload.namespace).podsByWorkload.get(workloadLabel(workload)) ?? [];
+  }
+
+  podsUnder(budget: DisruptionBudget): readonly Pod[] {
+    return this.namespace(budget.namespace).selectedBy(budget);
+  }
+
+  budgetsCovering(pod: Pod): readonly DisruptionBudget[] {
+    return this.namespace(pod.namespace).covering(pod);
+  }
+
+  controller(kind: ControllerKind, namespace: string, name: string): Controller | undefined {
+    return this.controllers.get(kind)?.get(qualified({ namespace, name }));
+  }
+
+  deployments(): readonly Controller[] {
+    return [...(this.controllers.get('Deployment')?.values() ?? [])];
+  }
+
+  protected replacePod(before?: Pod, after?: Pod): void {
+    if (before) this.podsByNode.remove(before.node ?? '', before);
+    if (after) this.podsByNode.add(after.node ?? '', after);
+    this.replaceIn(this.podsByNamespace, before, after);
+  }
+
+  protected replaceBudget(before?: DisruptionBudget, after?: DisruptionBudget): void {
+    this.replaceIn(this.budgetsByNamespace, before, after);
+  }
+
+  protected replaceController(kind: ControllerKind, before?: Controller, after?: Controller): void {
+    const ofKind = cached(this.controllers, kind, () => new Map<string, Controller>());
+    if (before) ofKind.delete(qualified(before));
+    if (after) ofKind.set(qualified(after), after);
+  }
+
+  private replaceIn<Item extends { readonly namespace: string }>(
+    groups: Groups<Item>,
+    before?: Item,
+    after?: Item,
+  ): void {
+    if (before) groups.remove(before.namespace, before);
+    if (after) groups.add(after.namespace, after);
+    this.namespaces.delete((after ?? before)?.namespace ?? '');
+  }
+
+  private namespace(name: string): NamespaceIndex {
+    const build = () =>
+      new NamespaceIndex(this.podsByNamespace.list(name), this.budgetsByNamespace.list(name));
+    return cached(this.namespaces, name, build);
+  }
+}

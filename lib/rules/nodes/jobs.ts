@@ -1,0 +1,82 @@
+/** SUC's Jobs, as far as the gate has to look after them. */
+import { nodeRef, kubectl, type Hold } from '../hold';
+import { isFinished, type Job, type Node, type Pod } from '../model';
+import { HOSTNAME_LABEL, SUC_LABEL } from '../names';
+import { planNamed, type Rollout } from '../rollout/rollout';
+import { isGated } from '../rollout/stages';
+import { leaveOut } from './remedies';
+
+/** A Job that fails or vanishes this often is not started again until a person asks. */
+export const MOST_FAILED_JOBS = 3;
+/** SUC puts the node's name in a label. */
+const LONGEST_NODE_NAME = 63;
+const LONGEST_LAST_WORDS = 300;
+
+/** The claim's own Plan counts even if it has since been removed or changed. */
+function upgradesNode(rollout: Rollout, node: string, { namespace, labels }: Job | Pod): boolean {
+  const name = labels[SUC_LABEL.plan];
+  if (name === undefined || namespace !== rollout.namespace) return false;
+  const plan = planNamed(rollout, name);
+  return name === rollout.claims.get(node)?.claim.plan || (plan !== undefined && isGated(plan));
+}
+
+export const jobsOn = (rollout: Rollout, node: string): Job[] =>
+  rollout.jobsByNode.get(node)?.filter((job) => upgradesNode(rollout, node, job)) ?? [];
+
+export const jobPodsOn = (rollout: Rollout, node: string): Pod[] =>
+  rollout.view.podsOn(node).filter((pod) => upgradesNode(rollout, node, pod));
+
+/** A deleted Job's pod may still be at work, and a Job with no pod may still start one. */
+export const hasJob = (rollout: Rollout, node: string): boolean =>
+  jobsOn(rollout, node).length > 0 || jobPodsOn(rollout, node).some((pod) => !isFinished(pod));
+
+/** The end of a container's termination message, without the upgrade script's trace. */
+export function lastWordsIn(message: string): string {
+  const said = message.split('\n').filter((line) => line.trim() !== '' && !line.startsWith('+'));
+  return said.slice(-2).join(' ').slice(-LONGEST_LAST_WORDS);
+}
+
+/** Why the node's Job last failed. A pod that ends Unknown has died with the runtime that it restarted. */
+export function lastFailureOn(rollout: Rollout, node: string): string | undefined {
+  const trouble = jobPodsOn(rollout, node)
+    .filter(({ phase, trouble }) => phase === 'Failed' && trouble?.reason !== 'Unknown')
+    .sort((a, b) => a.createdAt - b.createdAt)
+    .at(-1)?.trouble;
+  return trouble && (lastWordsIn(trouble.message) || trouble.reason);
+}
+
+/** Why SUC would never run a Job on the node. */
+export function nodeNameHold(node: Node): Hold | undefined {
+  const { name, labels } = node;
+  const hold = { id: 'node-name', blocker: nodeRef(node), needsPerson: true } as const;
+  if (name.length > LONGEST_NODE_NAME) {
+    return {
+      ...hold,
+      reason: `its name has ${name.length} characters, and SUC cannot make a Job for one of over ${LONGEST_NODE_NAME}.`,
+      advice: 'Upgrade it by hand, or join it again with a shorter node-name.',
+      commands: [leaveOut(node)],
+    };
+  }
+  const hostname = labels[HOSTNAME_LABEL];
+  if (hostname === name) return undefined;
+  return {
+    ...hold,
+    reason:
+      hostname === undefined
+        ? `it has no label ${HOSTNAME_LABEL}, so SUC overlooks it.`
+        : `it has ${HOSTNAME_LABEL}=${hostname}. SUC mixes that up with its name, and deletes its Job.`,
+    commands: [
+      kubectl(
+        'To make them the same',
+        'label',
+        'node',
+        name,
+        `${HOSTNAME_LABEL}=${name}`,
+        '--overwrite',
+      ),
+    ],
+  };
+}
+
+/** SUC names a Job after this part of its node's name. */
+export const shortNameOf = ({ name }: Node): string => name.split('.', 1).join('');

@@ -1,0 +1,82 @@
+/** Gives a claim to every node that may go, in the planned order. */
+import type { Hold } from '../hold';
+import type { Node } from '../model';
+import { plannedOrder } from '../schedule/order';
+import { unreadyOn } from '../schedule/soak';
+import type { Claim } from '../state/claim';
+import { progressTowards, withinRoom, type Progress } from '../state/ledger';
+import { asRelease, asTag } from '../versions/version';
+import type { Agenda } from './actions';
+import { shortfallsOf, type Admission } from './admission';
+import { hasSnapshot, takesSnapshot } from './etcd-snapshot';
+import { nodesBehind, openClaim, type Rollout } from './rollout';
+
+function progressWith(admission: Admission, node: Node): Progress {
+  const { rollout, version } = admission;
+  const before = progressTowards(rollout.ledger, version);
+  const shortfalls = before.shortfalls ? undefined : shortfallsOf(rollout, version);
+  const unready = admission.stageOf(node).soakMs ? unreadyOn(rollout, node) : [];
+  return {
+    ...before,
+    snapshotTaken: hasSnapshot(rollout, node, version),
+    ...(shortfalls && { shortfalls: Object.fromEntries(withinRoom(Object.entries(shortfalls))) }),
+    ...(unready.length > 0 && {
+      unreadyBefore: withinRoom([...new Set([...before.unreadyBefore, ...unready])]),
+    }),
+  };
+}
+
+function admit(admission: Admission, node: Node, agenda: Agenda): void {
+  const { rollout, version } = admission;
+  const { plan } = admission.stageOf(node);
+  const { exceeded } = admission.spending(node);
+  const claim: Claim = {
+    node: node.name,
+    uid: node.uid,
+    plan,
+    version,
+    at: rollout.now,
+    alone: exceeded.some(({ budget }) => budget.type === 'pdb') || undefined,
+    snapshotOf: takesSnapshot(rollout, node, version) ? asTag(node.kubeletVersion) : undefined,
+    step: 'cordon',
+    hadJob: rollout.claims.get(node.name)?.claim.hadJob,
+  };
+  const others = rollout.ledger.claims.filter(({ uid }) => uid !== node.uid);
+  const next: Rollout = {
+    ...rollout,
+    ledger: {
+      ...rollout.ledger,
+      claims: [...others, claim],
+      progress: progressWith(admission, node),
+    },
+    claims: new Map(rollout.claims).set(node.name, openClaim(rollout, claim, node)),
+  };
+  admission.noteClaim(node, next);
+
+  const notes = exceeded.map(({ note }) => note);
+  const message = [`Admitting ${node.name} to ${asRelease(version)}.`, ...notes].join(' ');
+  agenda.notices.push({ reason: 'Admitted', plan, message, isWarning: notes.length > 0 });
+}
+
+/** Returns, by node name, why each of the others waits. */
+export function admitNodes(admission: Admission, agenda: Agenda): Map<string, Hold> {
+  const { rollout, version } = admission;
+  const waiting = nodesBehind(rollout, version).filter(
+    ({ name }) => rollout.claims.get(name)?.state !== 'current',
+  );
+  const holds = new Map<string, Hold>();
+  const candidates: Node[] = [];
+  for (const node of waiting) {
+    const hold = rollout.disagreement ?? admission.turnHold(node);
+    if (hold) holds.set(node.name, hold);
+    else candidates.push(node);
+  }
+  if (candidates.length === 0) return holds;
+
+  for (const { node } of plannedOrder(rollout, candidates, admission.budgets, version)) {
+    const hold = admission.hold(node);
+    if (hold) holds.set(node.name, hold);
+    else admit(admission, node, agenda);
+  }
+  return holds;
+}

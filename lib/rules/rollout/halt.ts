@@ -1,0 +1,101 @@
+/** A halt ends only when its node recovers or a person acts on it. */
+import { formatDuration } from '../amounts';
+import { nodeRef, type Hold, type Remedy } from '../hold';
+import { qualified } from '../model';
+import { drainOf } from '../nodes/drain';
+import { hasJob, MOST_FAILED_JOBS } from '../nodes/jobs';
+import { kubeletTrouble, nodeTrouble } from '../nodes/node-health';
+import { leaveOut, remedyFor, retry } from '../nodes/remedies';
+import { isServer } from '../nodes/roles';
+import { whyUnsettled } from '../nodes/settling';
+import { someOf } from '../wording';
+import { hasRestarted, isBehind, type OpenClaim, type Rollout } from './rollout';
+
+const halt = ({ node }: OpenClaim, what: string, { advice, commands }: Remedy): Hold => ({
+  id: 'halted',
+  blocker: nodeRef(node),
+  reason: `the rollout is halted: ${what}.`,
+  advice,
+  commands,
+  needsPerson: true,
+});
+
+export const isAwaitingRestart = (open: OpenClaim): boolean =>
+  open.state === 'current' && !hasRestarted(open);
+
+export const hasNoTriesLeft = ({ claim }: OpenClaim): boolean =>
+  (claim.failedJobs ?? 0) >= MOST_FAILED_JOBS;
+
+/** A node that has not come back from another version, and can take the one that a person has now pinned. */
+export function awaitsMending(rollout: Rollout, open: OpenClaim): boolean {
+  const { node, claim, state } = open;
+  const { version } = rollout.settings;
+  if (state !== 'superseded' || !claim.hadJob) return false;
+  if (version === undefined || !isBehind(node, version)) return false;
+  const canRunJob = !kubeletTrouble(rollout, node) && !hasJob(rollout, node.name);
+  return canRunJob && whyUnsettled(rollout, open) !== undefined;
+}
+
+function jobRemedy({ node, record }: OpenClaim): Remedy {
+  return {
+    advice: record?.lastWords
+      ? `Its Job last said: ${record.lastWords}`
+      : "Look at RKE2's log on the host.",
+    commands: isServer(node) ? [retry(node)] : [retry(node), leaveOut(node)],
+  };
+}
+
+function drainHalt(rollout: Rollout, open: OpenClaim): Hold | undefined {
+  const { node, claim } = open;
+  const settings = rollout.stageOf.get(node.name)?.drain;
+  if (!settings || claim.step !== 'drain' || claim.drainFrom === undefined) return undefined;
+  const { pods, refusal } = drainOf(node.name, settings, rollout, claim.drainFrom);
+  if (refusal)
+    return halt(open, `${node.name} is cordoned, and ${refusal.reason.slice(0, -1)}`, refusal);
+
+  // As for kubectl, a timeout of 0 is none.
+  const timeoutMs = settings.timeout || Infinity;
+  const isLate = open.overdue || rollout.now - claim.drainFrom > timeoutMs;
+  if (!isLate || pods.length === 0) return undefined;
+  const limit = formatDuration(Math.min(timeoutMs, rollout.settings.timeoutMs));
+  const left = someOf(pods.map(qualified));
+  return halt(open, `the drain of ${node.name} has taken over ${limit}, and ${left} has not left`, {
+    advice: 'It goes on trying. Look at that pod and its PodDisruptionBudget.',
+    commands: [leaveOut(node)],
+  });
+}
+
+/** `recheck` says what keeps a drained node from its Job. */
+export function haltedBy(
+  rollout: Rollout,
+  open: OpenClaim,
+  recheck: (open: OpenClaim) => Hold | undefined,
+): Hold | undefined {
+  const { node, claim } = open;
+  const isAwaited = isAwaitingRestart(open);
+  if (isAwaited && hasNoTriesLeft(open))
+    return halt(open, `${claim.failedJobs} Jobs have failed on ${node.name}`, jobRemedy(open));
+  const stuckDrain = isAwaited ? drainHalt(rollout, open) : undefined;
+  if (stuckDrain) return stuckDrain;
+
+  const trouble = open.overdue ? whyUnsettled(rollout, open) : undefined;
+  if (!trouble) return undefined;
+  const late = `${node.name} was admitted over ${formatDuration(rollout.settings.timeoutMs)} ago`;
+  const obstacle = isAwaited && node.ready && claim.step !== 'upgrade' ? recheck(open) : undefined;
+  if (obstacle) return halt(open, `${late}, and ${obstacle.reason.slice(0, -1)}`, obstacle);
+
+  const what = `${late} and ${trouble}`;
+  if (isAwaited && !kubeletTrouble(rollout, node)) return halt(open, what, jobRemedy(open));
+  if (nodeTrouble(rollout, node)) return halt(open, what, remedyFor(rollout, node));
+  return halt(open, what, {
+    advice: 'Repair that, add the workload to gate.ignore, or pin a version that mends it.',
+  });
+}
+
+/** Nothing is amiss with it, but after so long it has to prove that first. */
+export const lateHold = ({ node }: OpenClaim): Hold => ({
+  id: 'concurrency',
+  blocker: nodeRef(node),
+  reason: `${node.name} is back late.`,
+  advice: 'Waiting for it to settle.',
+});

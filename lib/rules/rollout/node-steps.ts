@@ -1,0 +1,232 @@
+/** Takes a claimed node through its steps: cordon, drain, upgrade, settle. */
+import { workloadLabel } from '../budgets/workloads';
+import type { Node } from '../model';
+import {
+  ADMITTED_BY_LABEL,
+  ADMITTED_LABEL,
+  CLAIM_ANNOTATION,
+  planLabel,
+  RETRY_ANNOTATION,
+  SNAPSHOT_ANNOTATION,
+} from '../names';
+import { drainOf, evictionVersionFor } from '../nodes/drain';
+import { hasJob, jobsOn, lastFailureOn } from '../nodes/jobs';
+import {
+  hasOurCordon,
+  ownersBack,
+  quietNeededMs,
+  takeBaseline,
+  whyUnsettled,
+} from '../nodes/settling';
+import { staticPodsToAwait } from '../nodes/static-pods';
+import {
+  claimId,
+  formatRecord,
+  identityOf,
+  recordOn,
+  type Claim,
+  type NodeRecord,
+} from '../state/claim';
+import type { Timers } from '../state/timers';
+import { asRelease } from '../versions/version';
+import type { Agenda } from './actions';
+import type { Admission } from './admission';
+import { hasNoTriesLeft, isAwaitingRestart } from './halt';
+import { hasRestarted, planNamed, type OpenClaim, type Rollout, type Stage } from './rollout';
+
+/** SUC often replaces a new Job within its first second. */
+const JOB_MISSING_MS = 3000;
+
+export const NOT_ADMITTED = { [ADMITTED_LABEL]: null, [ADMITTED_BY_LABEL]: null };
+export const isAdmitted = ({ labels }: Node): boolean => ADMITTED_LABEL in labels;
+
+/** One look at one claim. */
+export class NodeSteps {
+  private readonly rollout: Rollout;
+  private readonly node: Node;
+
+  constructor(
+    private readonly open: OpenClaim,
+    private readonly admission: Admission,
+    private readonly timers: Timers,
+    private readonly agenda: Agenda,
+  ) {
+    this.rollout = admission.rollout;
+    this.node = open.node;
+  }
+
+  /** The claim as it is to be stored, or undefined once the node has settled. */
+  advance(): Claim | undefined {
+    const claim = this.isRecorded ? { ...this.open.claim, record: undefined } : this.open.claim;
+    if (!isAwaitingRestart(this.open)) return this.settle(claim);
+    const stage = this.rollout.stageOf.get(this.node.name);
+    // Its Plan is missing for the moment.
+    if (!stage) return claim;
+
+    if (RETRY_ANNOTATION in this.node.annotations)
+      return { ...this.startOver(claim), failedJobs: undefined, retriedAt: this.rollout.now };
+    if (claim.step === 'cordon') return this.cordon(claim, stage);
+    if (claim.step === 'drain') return this.drain(claim, stage);
+    return this.upgrade(claim, stage);
+  }
+
+  private cordon(claim: Claim, stage: Stage): Claim {
+    const obstacle = this.admission.recheck(this.open);
+    if (!obstacle) return this.drain(claim, stage);
+    this.say('Withdrawn', `${this.node.name} has to wait again: ${obstacle.reason}`);
+    return { ...claim, step: 'settle' };
+  }
+
+  private drain(claim: Claim, stage: Stage): Claim {
+    const { rollout, node } = this;
+    this.agenda.changeNode(node, { labels: NOT_ADMITTED });
+    const needsCordon = stage.cordon === true && !node.cordoned;
+    if (needsCordon || !this.isRecorded) {
+      this.record({ cordon: needsCordon || hasOurCordon(this.open) });
+      if (needsCordon) this.agenda.changeNode(node, { cordoned: true });
+      return claim;
+    }
+
+    const drainFrom = stage.drain && (claim.drainFrom ?? rollout.now);
+    const draining: Claim = { ...claim, step: 'drain', drainFrom };
+    if (hasNoTriesLeft(this.open)) return draining;
+    const isDrained = this.evictPods(stage, drainFrom);
+    if (!isDrained || this.hasEarlierJob(stage) || this.admission.recheck(this.open))
+      return draining;
+    this.label(stage);
+    return { ...claim, step: 'upgrade', drainFrom: undefined };
+  }
+
+  /** True once no pod is left to wait for. */
+  private evictPods({ drain }: Stage, since: number | undefined): boolean {
+    if (!drain) return true;
+    const { pods, refusal } = drainOf(this.node.name, drain, this.rollout, since);
+    for (const pod of pods.filter(({ deletedAt }) => deletedAt === undefined))
+      this.agenda.add({
+        type: 'drain-pod',
+        pod,
+        drain,
+        evictionVersion: evictionVersionFor(this.node),
+      });
+    return pods.length === 0 && !refusal;
+  }
+
+  /** SUC makes a new Job only for a node that it has seen leave. */
+  private hasEarlierJob(stage: Stage): boolean {
+    return isAdmitted(this.node) || hasJob(this.rollout, this.node.name) || this.isApplying(stage);
+  }
+
+  private label({ plan }: Stage): void {
+    const labels = {
+      [ADMITTED_LABEL]: this.open.claim.version,
+      [ADMITTED_BY_LABEL]: this.rollout.namespace,
+      [planLabel(plan)]: null,
+    };
+    this.agenda.changeNode(this.node, { labels });
+  }
+
+  private upgrade(claim: Claim, stage: Stage): Claim {
+    const { rollout, node, open } = this;
+    const jobs = jobsOn(rollout, node.name);
+    const failure = jobs.find((job) => job.failure)?.failure;
+    const lastWords = lastFailureOn(rollout, node.name) ?? open.record?.lastWords ?? failure;
+    // A cordon that someone has lifted is no longer ours, should it come back.
+    this.record({ lastWords, cordon: hasOurCordon(open) });
+    if (!isAdmitted(node)) {
+      if (!this.admission.recheck(open)) this.label(stage);
+      return claim;
+    }
+
+    const hasCompleted = planLabel(stage.plan) in node.labels;
+    const isMissing = jobs.length === 0 && !hasCompleted && this.isApplying(stage);
+    const hasVanished = isMissing && this.timers.hasHeld(`job ${claimId(claim)}`, JOB_MISSING_MS);
+    if (!failure && !hasVanished) return claim;
+    const what = failure ? `has failed: ${lastWords}` : 'has vanished.';
+    this.say('JobFailed', `The Job on ${node.name} ${what}`, true);
+    return { ...this.startOver(claim), failedJobs: (claim.failedJobs ?? 0) + 1 };
+  }
+
+  private startOver(claim: Claim): Claim {
+    if (claim.step === 'cordon') return claim;
+    this.agenda.changeNode(this.node, { labels: NOT_ADMITTED });
+    return { ...claim, step: 'drain', drainFrom: undefined, hadJob: true };
+  }
+
+  private settle(before: Claim): Claim | undefined {
+    const { rollout, node } = this;
+    const hadJob = before.hadJob || before.step === 'upgrade' || undefined;
+    const claim: Claim = { ...before, step: 'settle', hadJob, drainFrom: undefined };
+    const open = { ...this.open, claim };
+    this.agenda.changeNode(node, { labels: NOT_ADMITTED });
+    this.liftCordon();
+
+    // A timer that began before the restart showed says nothing about the time after it.
+    const timer = `quiet ${claimId(claim)} ${node.kubeletVersion}`;
+    const isQuiet = whyUnsettled(rollout, open) === undefined;
+    if (!isQuiet || !this.timers.hasHeld(timer, quietNeededMs(rollout, open)))
+      return { ...claim, settled: this.settledOwners() };
+
+    if (hasRestarted(open)) this.say('Settled', `${node.name} has settled.`);
+    else
+      this.say('Withdrawn', `The claim of ${node.name} to ${asRelease(claim.version)} has lapsed.`);
+    return undefined;
+  }
+
+  private liftCordon(): void {
+    const { rollout, node, open } = this;
+    if (!open.record?.cordon) return;
+    // A node that has left the rollout is someone else's now, and may never end its Job.
+    const isPastItsJob = open.state === 'left' || (node.ready && !hasJob(rollout, node.name));
+    if (node.cordoned && !isPastItsJob) return;
+    this.record({ cordon: false });
+    this.agenda.changeNode(node, { cordoned: false });
+  }
+
+  /** The node is still being watched, so a workload that falters there has to settle again. */
+  private settledOwners(): string | undefined {
+    const { claim, record, settledOwners } = this.open;
+    const { settleMs } = this.rollout.settings;
+    const settled = ownersBack(this.rollout, this.open).filter((owner) => {
+      const label = workloadLabel(owner);
+      return (
+        settledOwners.has(label) || this.timers.hasHeld(`${claimId(claim)} ${label}`, settleMs)
+      );
+    });
+    if (settled.length === 0) return undefined;
+    return record?.owners.map((owner) => Number(settled.includes(owner))).join('');
+  }
+
+  private get isRecorded(): boolean {
+    return recordOn(this.node)?.at === this.open.claim.at;
+  }
+
+  private record(changes: Partial<NodeRecord>): void {
+    const { claim, record } = this.open;
+    const present = record?.at === claim.at ? record : this.newRecord();
+    const annotations = {
+      [CLAIM_ANNOTATION]: formatRecord({ ...present, ...changes }),
+      [SNAPSHOT_ANNOTATION]: claim.snapshotOf ? `${claim.snapshotOf}@${claim.at}` : null,
+    };
+    this.agenda.changeNode(this.node, { annotations });
+  }
+
+  /** What an earlier version has broken on the node has to come back too. */
+  private newRecord(): NodeRecord {
+    const { rollout, node, open } = this;
+    const owners = [...takeBaseline(rollout, node), ...(open.record?.owners ?? [])];
+    return {
+      ...identityOf(open.claim),
+      cordon: false,
+      owners: [...new Map(owners.map((owner) => [workloadLabel(owner), owner])).values()],
+      staticPods: staticPodsToAwait(rollout, node),
+    };
+  }
+
+  private isApplying({ plan }: Stage): boolean {
+    return planNamed(this.rollout, plan)?.applying.includes(this.node.name) ?? false;
+  }
+
+  private say(reason: string, message: string, isWarning = false): void {
+    this.agenda.notices.push({ reason, message, plan: this.open.claim.plan, isWarning });
+  }
+}

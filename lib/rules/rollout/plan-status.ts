@@ -1,0 +1,89 @@
+/** What the gate writes in the Plans' status. Each write costs SUC some of its five requests a second. */
+import { describeRemedy, type Hold } from '../hold';
+import type { Condition, Plan } from '../model';
+import { SUC_LABEL } from '../names';
+import type { Timers } from '../state/timers';
+import { asRelease } from '../versions/version';
+import type { Action, Agenda } from './actions';
+import { CHANNEL_CONDITION, hasAskedChannel, RESOLVED_CONDITION } from './agreement';
+import { isAdmitted } from './node-steps';
+import { ourPlans, type Rollout } from './rollout';
+import { isGated, isVerifier } from './stages';
+
+export const GATE_CONDITION = 'Settled';
+/** In a busy rollout, the next admission makes SUC look anyway. */
+const STALE_LIST_MS = 1000;
+
+/** The gate cannot do its work, which only it can know. */
+export const FAILING = 'Failing';
+
+function reasonFor({ id, needsPerson }: Hold): string {
+  if (id === 'api' || id === 'gate-fault') return FAILING;
+  return needsPerson ? 'Halted' : 'Holding';
+}
+
+export function conditionFor(hold: Hold): Condition {
+  const reason = reasonFor(hold);
+  const message = `[${hold.id}] ${hold.reason} ${describeRemedy(hold)}`;
+  return { type: GATE_CONDITION, status: 'False', reason, message };
+}
+
+export function progressCondition(isVerified: boolean, version: string): Condition {
+  const [type, release] = [GATE_CONDITION, asRelease(version)];
+  return isVerified
+    ? { type, status: 'True', reason: 'Settled', message: `Every node has settled at ${release}.` }
+    : { type, status: 'False', reason: 'Rolling', message: `Rolling out ${release}.` };
+}
+
+const has = ({ conditions }: Plan, wanted: Condition): boolean =>
+  conditions.some(
+    ({ type, reason, message }) =>
+      type === wanted.type && reason === wanted.reason && message === wanted.message,
+  );
+
+const isOurs = (plan: Plan): boolean => isGated(plan) || isVerifier(plan);
+
+/** For when the gate cannot look at the rollout at all. */
+export function reportStandstill(plans: readonly Plan[], hold: Hold): Action[] {
+  const condition = conditionFor(hold);
+  return plans
+    .filter((plan) => isOurs(plan) && !has(plan, condition))
+    .map((plan) => ({ type: 'set-conditions', plan, conditions: [condition] }));
+}
+
+/** SUC asks the channel at once for a Plan that is not resolved. */
+function channelConditions(plan: Plan): Condition[] {
+  const { channel } = plan.spec;
+  const asked = plan.conditions.find(({ type }) => type === CHANNEL_CONDITION);
+  if (!channel) return asked?.message ? [{ type: CHANNEL_CONDITION, status: 'False' }] : [];
+  if (hasAskedChannel(plan)) return [];
+  return [
+    { type: CHANNEL_CONDITION, status: 'True', message: channel },
+    { type: RESOLVED_CONDITION, status: 'Unknown' },
+  ];
+}
+
+/** SUC notices neither a deleted Job nor a node that has lost its label. */
+function listsNodeWithoutJob({ view, jobsByNode }: Rollout, plan: Plan): boolean {
+  return plan.applying.some((name) => {
+    const node = view.node(name);
+    // Starting an admitted node's Job again is for its claim to decide.
+    if (node && isAdmitted(node) && isGated(plan)) return false;
+    return !jobsByNode.get(name)?.some(({ labels }) => labels[SUC_LABEL.plan] === plan.name);
+  });
+}
+
+export function updatePlans(
+  rollout: Rollout,
+  condition: Condition,
+  timers: Timers,
+  agenda: Agenda,
+): void {
+  for (const plan of ourPlans(rollout).filter(isOurs)) {
+    const ofChannel = channelConditions(plan);
+    const needsNudge =
+      listsNodeWithoutJob(rollout, plan) && timers.hasHeld(`stale ${plan.name}`, STALE_LIST_MS);
+    if (needsNudge || ofChannel.length > 0 || !has(plan, condition))
+      agenda.add({ type: 'set-conditions', plan, conditions: [condition, ...ofChannel] });
+  }
+}

@@ -1,0 +1,152 @@
+/** The gate's whole mind: from the cluster, the state and the time to the next state and what to do. */
+import type { Hold } from '../hold';
+import type { Condition } from '../model';
+import { runImageChecks } from '../nodes/image-check';
+import { withComeBackTimes } from '../schedule/order';
+import { owesSoak, soakTrouble } from '../schedule/soak';
+import { claimFrom, claimId, recordOn, type Claim } from '../state/claim';
+import { progressTowards, type Ledger } from '../state/ledger';
+import { Timers, type TimerState } from '../state/timers';
+import { Agenda, type Action, type Notice } from './actions';
+import { Admission } from './admission';
+import { admitNodes } from './admit';
+import { cleanUpJobs, cleanUpNodes } from './clean-up';
+import { isAdmitted, NodeSteps } from './node-steps';
+import { conditionFor, progressCondition, updatePlans } from './plan-status';
+import {
+  claimsUnderWay,
+  survey,
+  unfinishedNodes,
+  withLedger,
+  type Observed,
+  type OpenClaim,
+  type Rollout,
+} from './rollout';
+import { verificationHold, verify } from './verify';
+
+/** A node that this gate has not seen may just have joined. */
+const VANISHED_MS = 60_000;
+
+export interface GateState {
+  readonly ledger: Ledger;
+  readonly timers: TimerState;
+}
+
+export interface Outcome {
+  /** Its ledger has to be stored, by compare-and-swap, before any of the actions is taken. */
+  readonly state: GateState;
+  readonly actions: readonly Action[];
+  readonly notices: readonly Notice[];
+  /** By node name: why it waits, or for a node under way, why it halts the rollout. */
+  readonly holds: ReadonlyMap<string, Hold>;
+  /** Undefined once every node has settled. */
+  readonly unverified?: Hold;
+  /** When the next timer runs out. */
+  readonly dueAt: number;
+}
+
+/** A node that carries an admission may be restarting, whatever has become of the ledger. */
+function adoptAdmittedNodes(rollout: Rollout): Rollout {
+  const adopted = rollout.view
+    .nodes()
+    .filter((node) => isAdmitted(node) && !rollout.claims.has(node.name))
+    .flatMap((node) => recordOn(node) ?? []);
+  if (adopted.length === 0) return rollout;
+  const { ledger } = rollout;
+  return withLedger(rollout, { ...ledger, claims: [...ledger.claims, ...adopted.map(claimFrom)] });
+}
+
+function withSettled(rollout: Rollout, ledger: Ledger, open: OpenClaim): Ledger {
+  const { claim, node } = open;
+  const before = progressTowards(ledger, claim.version);
+  const plan = rollout.stageOf.get(node.name)?.plan ?? claim.plan;
+  const progress = {
+    ...before,
+    settledAt: { ...before.settledAt, [plan]: rollout.now },
+    snapshotTaken: before.snapshotTaken || claim.snapshotOf !== undefined,
+  };
+  return withComeBackTimes(rollout, { ...ledger, progress }, open);
+}
+
+function advanceClaims(rollout: Rollout, timers: Timers, agenda: Agenda): Rollout {
+  const admission = new Admission(rollout, rollout.target ?? '');
+  const claims: Claim[] = [];
+  let { ledger } = rollout;
+  for (const claim of ledger.claims) {
+    const open = rollout.claims.get(claim.node);
+    if (open?.claim !== claim) {
+      if (!timers.hasHeld(`vanished ${claimId(claim)}`, VANISHED_MS)) claims.push(claim);
+      continue;
+    }
+    const next = new NodeSteps(open, admission, timers, agenda).advance();
+    if (next) claims.push(next);
+    else if (open.state === 'current') ledger = withSettled(rollout, ledger, open);
+  }
+  return withLedger(rollout, { ...ledger, claims });
+}
+
+/** Times the soak of the pool that the next stage is waiting for. */
+function advanceSoaks(rollout: Rollout, version: string, timers: Timers, agenda: Agenda): Rollout {
+  const { stages, ledger } = rollout;
+  const next = stages.findIndex((stage) => unfinishedNodes(rollout, stage, version).length > 0);
+  const soaked = stages
+    .slice(0, Math.max(0, next))
+    .filter((stage) => owesSoak(rollout, stage, version) && !soakTrouble(rollout, stage, version))
+    .filter(({ plan, soakMs = 0 }) => timers.hasHeld(`soak ${plan} ${version}`, soakMs))
+    .map(({ plan }) => plan);
+  if (soaked.length === 0) return rollout;
+
+  for (const plan of soaked)
+    agenda.notices.push({ reason: 'Soaked', plan, message: `${plan} has soaked.` });
+  const before = progressTowards(ledger, version);
+  const progress = { ...before, soaked: [...before.soaked, ...soaked] };
+  return { ...rollout, ledger: { ...ledger, progress } };
+}
+
+/** The rollout in one line. It leaves out the routine waits, which change at every node. */
+function summary(rollout: Rollout, holds: readonly Hold[], unverified?: Hold): Condition {
+  const all = unverified ? [...holds, unverified] : holds;
+  const isAtRest = claimsUnderWay(rollout).length === 0;
+  const halt = all.find(({ needsPerson }) => needsPerson);
+  const hold = halt ?? rollout.failure ?? (isAtRest ? all[0] : undefined);
+  if (hold && hold.id !== 'image') return conditionFor(hold);
+  return progressCondition(unverified === undefined, rollout.target ?? '');
+}
+
+/** A node that joins next month needs next month's shortfalls. */
+const withoutShortfalls = (ledger: Ledger): Ledger => ({
+  ...ledger,
+  progress: ledger.progress && { ...ledger.progress, shortfalls: undefined },
+});
+
+export function reconcile(observed: Observed, state: GateState): Outcome {
+  const timers = new Timers(state.timers, observed.now);
+  const agenda = new Agenda();
+
+  const surveyed = adoptAdmittedNodes(survey(observed, state.ledger));
+  const version = surveyed.target ?? '';
+  const advanced = advanceSoaks(advanceClaims(surveyed, timers, agenda), version, timers, agenda);
+
+  const admission = new Admission(advanced, version);
+  const { halts } = admission;
+  const holds = new Map([...admitNodes(admission, agenda), ...halts]);
+  const { rollout } = admission;
+  const unverified = verificationHold(rollout, version);
+
+  runImageChecks(rollout, agenda);
+  cleanUpNodes(rollout, agenda);
+  cleanUpJobs(rollout, agenda);
+  verify(rollout, unverified === undefined, agenda);
+  updatePlans(rollout, summary(rollout, [...holds.values()], unverified), timers, agenda);
+
+  const ledger = unverified ? rollout.ledger : withoutShortfalls(rollout.ledger);
+  const { actions, notices } = agenda;
+  return {
+    state: { ledger, timers: timers.running },
+    actions,
+    notices,
+    holds,
+    unverified,
+    dueAt: timers.dueAt,
+  };
+}

@@ -1,0 +1,105 @@
+/** Whether there is room for one more node beside those under way. */
+import { scaled } from '../amounts';
+import { nodeRef, type Hold, type HoldId } from '../hold';
+import type { Node } from '../model';
+import { ZONE_LABEL } from '../names';
+import { shortNameOf } from '../nodes/jobs';
+import { standInTrouble } from '../nodes/node-health';
+import { remedyFor } from '../nodes/remedies';
+import { isServer } from '../nodes/roles';
+import type { OpenClaim, Rollout, Stage } from '../rollout/rollout';
+import { MOST_CLAIMS, progressTowards } from '../state/ledger';
+import { counted } from '../wording';
+import { waitingFor } from './stage-order';
+
+export const zoneOf = (node: Node): string | undefined => node.labels[ZONE_LABEL];
+
+export const concurrencyOf = ({ concurrency, nodes }: Stage): number =>
+  scaled(concurrency, nodes.length, Math.ceil);
+
+function waitFor(
+  rollout: Rollout,
+  claims: readonly OpenClaim[],
+  id: HoldId,
+  rule: string,
+): Hold | undefined {
+  const awaited = waitingFor(
+    rollout,
+    claims.map(({ node }) => node),
+  );
+  return awaited && { ...awaited, id, reason: `${rule}, and ${awaited.reason}` };
+}
+
+/** Opted-out servers count too: they vote in etcd all the same. */
+export function otherServersHold(rollout: Rollout, node: Node): Hold | undefined {
+  if (!isServer(node)) return undefined;
+  for (const other of rollout.view.nodes().filter((one) => one !== node && isServer(one))) {
+    const trouble = standInTrouble(rollout, other, node);
+    if (!trouble) continue;
+    return {
+      id: 'server-unhealthy',
+      blocker: nodeRef(other),
+      reason: `the server ${other.name} ${trouble}.`,
+      ...remedyFor(rollout, other),
+    };
+  }
+  return undefined;
+}
+
+export function serverRoomHold(rollout: Rollout, others: readonly OpenClaim[]): Hold | undefined {
+  const servers = others.filter(({ node }) => isServer(node));
+  return waitFor(rollout, servers, 'concurrency', 'servers go one at a time');
+}
+
+/** Every node under way counts, whichever Plan and version it was admitted under. */
+export function agentRoomHold(
+  rollout: Rollout,
+  others: readonly OpenClaim[],
+  stage: Stage,
+  version: string,
+): Hold | undefined {
+  const isProven = Object.hasOwn(progressTowards(rollout.ledger, version).settledAt, stage.plan);
+  if (!isProven)
+    return waitFor(rollout, others, 'first-node', `the first node of ${stage.plan} goes alone`);
+
+  const isLedgerFull = rollout.claims.size >= MOST_CLAIMS;
+  if (others.length < concurrencyOf(stage) && !isLedgerFull) return undefined;
+  const limit = Math.min(concurrencyOf(stage), MOST_CLAIMS);
+  const full = `${stage.plan} has its ${counted(limit, 'node')} under way`;
+  const notReady = others.filter(({ node }) => !node.ready);
+  // The healthy ones change all the time, and naming them would only fill the log.
+  const routine: Hold = {
+    id: 'concurrency',
+    reason: `${full}.`,
+    advice: 'Waiting for one to settle.',
+  };
+  return waitFor(rollout, notReady, 'concurrency', full) ?? routine;
+}
+
+export function zoneHold(others: readonly OpenClaim[], node: Node): Hold | undefined {
+  const elsewhere = others.find((open) => zoneOf(open.node) !== zoneOf(node));
+  if (!elsewhere) return undefined;
+  const zone = zoneOf(elsewhere.node);
+  return {
+    id: 'zone',
+    reason: `nodes ${zone ? `in the zone ${zone}` : 'with no zone'} are under way.`,
+    advice: 'Waiting for them to settle.',
+  };
+}
+
+export function aloneHold(rollout: Rollout, others: readonly OpenClaim[]): Hold | undefined {
+  const alone = others.filter(({ claim }) => claim.alone);
+  return waitFor(rollout, alone, 'alone', 'a node that exceeds a PodDisruptionBudget goes alone');
+}
+
+export function namesakeHold(others: readonly OpenClaim[], node: Node): Hold | undefined {
+  const shortName = shortNameOf(node);
+  const namesake = others.find((open) => shortNameOf(open.node) === shortName);
+  if (!namesake) return undefined;
+  return {
+    id: 'node-name',
+    blocker: nodeRef(namesake.node),
+    reason: `its name is like ${namesake.node.name} up to the first dot, so SUC would give both one Job.`,
+    advice: 'Waiting for that node to settle.',
+  };
+}

@@ -1,0 +1,74 @@
+/** In which order the nodes that may go should be tried. Safety never depends on it. */
+import type { Budget, Budgets } from '../budgets/budgets';
+import { workloadLabel, workloadRefOf } from '../budgets/workloads';
+import { cached, sum } from '../lists';
+import type { Node } from '../model';
+import { isBehind, type OpenClaim, type Rollout } from '../rollout/rollout';
+import { withinRoom, type Ledger } from '../state/ledger';
+
+export interface Ranked {
+  readonly node: Node;
+  readonly budgets: readonly Budget[];
+  /** The time that its slowest budget still needs, to take all of its nodes in turn. */
+  readonly longestChainMs: number;
+  readonly allChainsMs: number;
+}
+
+/** Until a workload has been seen to come back, it is taken to be typical. */
+function turnTimes({ ledger, settings }: Rollout): (budget: Budget) => number {
+  const known = ledger.comeBackMs ?? {};
+  const sorted = Object.values(known).sort((a, b) => a - b);
+  const typicalMs = sorted[Math.floor(sorted.length / 2)] ?? 0;
+  return ({ pods: [pod] }) => {
+    const workload = pod && workloadRefOf(pod);
+    const comeBackMs = workload && known[workloadLabel(workload)];
+    return (comeBackMs ?? typicalMs) + settings.settleMs;
+  };
+}
+
+/** The longest chains go first, since they decide when the rollout ends. */
+export function plannedOrder(
+  rollout: Rollout,
+  nodes: readonly Node[],
+  allBudgets: Budgets,
+  version: string,
+): Ranked[] {
+  const turnMs = turnTimes(rollout);
+  const hasYetToGo = (name: string): boolean => {
+    const node = rollout.view.node(name);
+    return node !== undefined && isBehind(node, version) && !rollout.claims.has(name);
+  };
+  const chains = new Map<Budget, number>();
+  const chainMs = (budget: Budget): number =>
+    cached(chains, budget, () => {
+      const nodesLeft = [...budget.podsByNode.keys()].filter(hasYetToGo).length;
+      const atOnce = Math.max(1, budget.desired - budget.needs);
+      return (nodesLeft / atOnce) * turnMs(budget);
+    });
+  const rank = (node: Node): Ranked => {
+    const budgets = allBudgets.on(node.name);
+    const own = budgets.map(chainMs);
+    return { node, budgets, longestChainMs: Math.max(0, ...own), allChainsMs: sum(own) };
+  };
+  return nodes
+    .map(rank)
+    .sort((a, b) => b.longestChainMs - a.longestChainMs || b.allChainsMs - a.allChainsMs);
+}
+
+/** Adds how long each workload took to come back on a node that has just settled. */
+export function withComeBackTimes({ view }: Rollout, ledger: Ledger, open: OpenClaim): Ledger {
+  const { claim, record } = open;
+  const times = { ...ledger.comeBackMs };
+  for (const owner of record?.owners.filter(({ kind }) => kind !== 'DaemonSet') ?? []) {
+    // After a drain, the pods that came back are new ones on other nodes.
+    const returned = view
+      .podsOf(owner)
+      .filter(
+        ({ node, createdAt, ready }) => ready && (node === claim.node || createdAt >= claim.at),
+      );
+    const backAt = Math.max(claim.at, ...returned.map(({ readyChangedAt }) => readyChangedAt));
+    times[workloadLabel(owner)] = backAt - claim.at;
+  }
+  const slowestFirst = Object.entries(times).sort(([, a], [, b]) => b - a);
+  return { ...ledger, comeBackMs: Object.fromEntries(withinRoom(slowestFirst)) };
+}

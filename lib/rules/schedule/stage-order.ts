@@ -1,0 +1,90 @@
+/** Whether the stages before a node's own are over. */
+import { formatDuration } from '../amounts';
+import { nodeRef, type Hold } from '../hold';
+import type { Node } from '../model';
+import { remedyFor } from '../nodes/remedies';
+import { isServer } from '../nodes/roles';
+import { whyNotBack } from '../nodes/settling';
+import { unfinishedNodes, type Rollout, type Stage } from '../rollout/rollout';
+import { progressTowards } from '../state/ledger';
+import { namesOf, someOf } from '../wording';
+import { owesSoak, soakTrouble } from './soak';
+
+/** A chart that cannot install must not hold the agents for ever. */
+const CHART_WAIT_MS = 600_000;
+
+/** Of the nodes that are awaited, speaks of the one that matters most. */
+export function waitingFor(rollout: Rollout, nodes: readonly Node[]): Omit<Hold, 'id'> | undefined {
+  const node =
+    nodes.find(({ ready }) => !ready) ??
+    nodes.find(({ name }) => rollout.claims.has(name)) ??
+    nodes[0];
+  if (!node) return undefined;
+  const blocker = nodeRef(node);
+  if (!node.ready)
+    return { blocker, reason: `${node.name} is not Ready.`, ...remedyFor(rollout, node) };
+  const open = rollout.claims.get(node.name);
+  if (!open) {
+    const reason = `${node.name} still runs ${node.kubeletVersion}.`;
+    return { blocker, reason, advice: 'Waiting for it to be admitted.' };
+  }
+  const reason = `${node.name} ${whyNotBack(open) ?? 'is settling'}.`;
+  return { blocker, reason, advice: 'Waiting for it to settle.' };
+}
+
+export function unfinishedStageHold(
+  rollout: Rollout,
+  stage: Stage,
+  version: string,
+): Hold | undefined {
+  const awaited = waitingFor(rollout, unfinishedNodes(rollout, stage, version));
+  if (!awaited) return undefined;
+  const reason = `${stage.plan} has not finished: ${awaited.reason}`;
+  return { ...awaited, id: 'earlier-stage', reason };
+}
+
+function soakHold(rollout: Rollout, stage: Stage, version: string): Hold | undefined {
+  if (!owesSoak(rollout, stage, version)) return undefined;
+  const soak = `${stage.plan} has to stay healthy for ${formatDuration(stage.soakMs ?? 0)}`;
+  const trouble = soakTrouble(rollout, stage, version);
+  if (!trouble) return { id: 'soak', reason: `${soak}.`, advice: 'Waiting for that time to pass.' };
+  return {
+    id: 'soak',
+    reason: `${soak}, and ${trouble}.`,
+    advice: 'Repair that, or add the workload to gate.ignore; the clock then starts again.',
+  };
+}
+
+export function stagesHold(
+  rollout: Rollout,
+  stages: readonly Stage[],
+  version: string,
+): Hold | undefined {
+  for (const stage of stages) {
+    const hold = unfinishedStageHold(rollout, stage, version) ?? soakHold(rollout, stage, version);
+    if (hold) return hold;
+  }
+  return undefined;
+}
+
+export const serverStages = ({ stages }: Rollout): Stage[] =>
+  stages.filter(({ nodes }) => nodes.some(isServer));
+
+/** Only agents wait for this: between servers the chart Jobs fail until every API server is new. */
+export function chartsHold(rollout: Rollout, version: string): Hold | undefined {
+  const { settledAt } = progressTowards(rollout.ledger, version);
+  const serversDoneAt = Math.max(
+    0,
+    ...serverStages(rollout).map(({ plan }) => settledAt[plan] ?? 0),
+  );
+  const upgrading = rollout.view
+    .chartJobs()
+    .filter(({ name, complete }) => name.startsWith('helm-install-rke2-') && !complete)
+    .filter(({ createdAt }) => rollout.now - (serversDoneAt || createdAt) < CHART_WAIT_MS);
+  if (upgrading.length === 0) return undefined;
+  return {
+    id: 'charts',
+    reason: `RKE2's packaged charts are still upgrading (${someOf(namesOf(upgrading))}).`,
+    advice: `Waiting for them, for at most ${formatDuration(CHART_WAIT_MS)}.`,
+  };
+}

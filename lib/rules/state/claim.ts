@@ -1,0 +1,92 @@
+/** A node's permission to restart. It exists from admission until the node has settled. */
+import * as v from 'valibot';
+import type { Node } from '../model';
+import { CLAIM_ANNOTATION } from '../names';
+import { readStored } from './json';
+
+export const STATE_FORMAT = 2;
+
+/** How a workload stood when a node was admitted. */
+const ownerBaseline = v.object({
+  kind: v.string(),
+  namespace: v.string(),
+  name: v.string(),
+  readyHere: v.number(),
+  ready: v.number(),
+  desired: v.number(),
+});
+
+const identity = {
+  node: v.string(),
+  uid: v.string(),
+  plan: v.string(),
+  version: v.string(),
+  at: v.number(),
+  /** No other node may be admitted meanwhile. */
+  alone: v.optional(v.boolean()),
+  /** The version being left, if this node takes the rollout's etcd snapshot. */
+  snapshotOf: v.optional(v.string()),
+};
+
+/** The part of a claim that is kept on its Node: it grows with the node's workloads, and outlives the ledger. */
+export const nodeRecord = v.object({
+  ...identity,
+  /** The node's cordon is the gate's own. */
+  cordon: v.boolean(),
+  owners: v.array(ownerBaseline),
+  /** The static pods that have to come back, as `namespace/name`. */
+  staticPods: v.optional(v.array(v.string())),
+  /** How its Job last failed. */
+  lastWords: v.optional(v.string()),
+});
+
+/** The part that is kept in the ledger. */
+export const claim = v.object({
+  ...identity,
+  /** Only in `upgrade` does the node carry the label that gives it a Job. */
+  step: v.picklist(['cordon', 'drain', 'upgrade', 'settle']),
+  /** When the cordon had taken effect. Pods created since then tolerate it, and are not drained. */
+  drainFrom: v.optional(v.number()),
+  /** An earlier Job may have acted on the node. */
+  hadJob: v.optional(v.boolean()),
+  failedJobs: v.optional(v.number()),
+  /** When a person last asked for another try. */
+  retriedAt: v.optional(v.number()),
+  /** A digit for each of the record's owners: 1 if it has settled ahead of the node. */
+  settled: v.optional(v.string()),
+  /** Stands in for a record that is not on the Node. Format 1 kept all of them here. */
+  record: v.optional(nodeRecord),
+});
+
+export type OwnerBaseline = v.InferOutput<typeof ownerBaseline>;
+export type NodeRecord = v.InferOutput<typeof nodeRecord>;
+export type Claim = v.InferOutput<typeof claim>;
+
+export const claimId = ({ uid, at }: Pick<Claim, 'uid' | 'at'>): string => `${uid}@${at}`;
+
+export function identityOf(whole: Claim | NodeRecord): Pick<Claim, keyof typeof identity> {
+  const { node, uid, plan, version, at, alone, snapshotOf } = whole;
+  return { node, uid, plan, version, at, alone, snapshotOf };
+}
+
+/** The claim for a record alone. Nobody knows how far it had got, so the drain and the checks are repeated. */
+export const claimFrom = (record: NodeRecord): Claim => ({
+  ...identityOf(record),
+  step: 'drain',
+  hadJob: true,
+});
+
+const records = new WeakMap<Node, NodeRecord | undefined>();
+
+/** Undefined if the Node has none, or one that was copied from an earlier Node of its name. */
+export function recordOn(node: Node): NodeRecord | undefined {
+  const text = node.annotations[CLAIM_ANNOTATION];
+  if (text === undefined || records.has(node)) return records.get(node);
+  const stored = readStored(text, [nodeRecord, nodeRecord]);
+  const isOwn = stored.kind === 'read' && stored.value.uid === node.uid;
+  records.set(node, isOwn ? stored.value : undefined);
+  return records.get(node);
+}
+
+export const formatRecord = (record: NodeRecord): string =>
+  JSON.stringify({ format: STATE_FORMAT, ...record });

@@ -1,0 +1,190 @@
+/** A cluster in simulated time, around the gate's one function. It stands in for the API server, SUC and the kubelets. */
+import type { NodeSpec } from '../cluster/harness/nodes';
+import {
+  applied,
+  configMapObject,
+  imageCheckObject,
+  jobObjects,
+  nodeObjects,
+  NOW,
+  workloadObjects,
+  type WorkloadState,
+} from './objects';
+import { lookAt } from './sources';
+import { find, NEW, OLD, synth } from './synth';
+
+export interface ModelNode extends NodeSpec {
+  restartMs?: number;
+  annotations?: Record<string, string>;
+  cordoned?: boolean;
+  /** The version of its Job, while it has one. */
+  job?: string;
+  hasCheckPod?: string;
+  /** Set from its restart on. */
+  backAt?: number;
+  installed?: string;
+}
+
+export interface ModelWorkload extends WorkloadState {
+  warmUpMs?: number;
+  /** It never becomes Ready on a node that runs this. */
+  brokenBy?: string;
+}
+
+function merge(target: Record<string, string>, changes: Record<string, string | null> = {}): void {
+  for (const [key, value] of Object.entries(changes)) {
+    if (value === null) delete target[key];
+    else target[key] = value;
+  }
+}
+
+export class Model {
+  now = NOW;
+  readonly nodes: ModelNode[];
+  readonly restarts: string[] = [];
+  ledger?: string;
+  timers: ReadonlyMap<string, number> = new Map();
+  outcome: Awaited<ReturnType<typeof lookAt>>;
+  /** Called as a node goes down. */
+  onRestart: (node: ModelNode) => void = () => undefined;
+  /** False for an action that a killed gate never takes. */
+  survives = () => true;
+  private manifests: any[];
+
+  constructor(
+    nodes: ModelNode[],
+    readonly workloads: ModelWorkload[],
+    props: object,
+    private readonly tickMs = 1000,
+  ) {
+    this.nodes = nodes.map((node) => ({
+      version: OLD,
+      ...node,
+      labels: { ...node.labels },
+      annotations: {},
+    }));
+    this.commit(props);
+  }
+
+  /** With a channel, `resolved` is what it answers. */
+  commit(props, resolved?: string): void {
+    const version = props.channel ? undefined : NEW;
+    this.manifests = applied(synth({ version, gate: { settle: '1s', timeout: '1m' }, ...props }));
+    for (const { kind, status } of this.manifests) {
+      if (kind !== 'Plan' || !props.channel) continue;
+      status.latestVersion = (resolved ?? NEW).replace('+', '-');
+      status.conditions = [
+        { type: 'LatestResolved', status: 'True', reason: 'Channel' },
+        { type: 'ChannelAsked', status: 'True', message: props.channel },
+      ];
+    }
+  }
+
+  node = (name: string) => this.nodes.find((node) => node.name === name);
+  isAway = ({ backAt }: ModelNode) => this.now < backAt;
+  isServing = ({ warmUpMs = 0, brokenBy }: ModelWorkload, name: string) =>
+    !(this.now < this.node(name).backAt + warmUpMs) &&
+    (!brokenBy || this.node(name).version !== brokenBy);
+
+  /** The gate looks until it has nothing more to do, and then time passes. */
+  async tick(): Promise<void> {
+    for (let busy = true, looks = 0; busy && looks < 8; looks++) busy = await this.look();
+    this.now += this.tickMs;
+    for (const node of this.nodes) if (this.now >= node.backAt) node.version = node.installed;
+  }
+
+  async runFor(ms: number): Promise<void> {
+    for (const end = this.now + ms; this.now < end;) await this.tick();
+  }
+
+  async runUntil(isOver: () => unknown, atMostMs = 300_000): Promise<void> {
+    for (const end = this.now + atMostMs; !this.outcome || !isOver(); await this.tick()) {
+      if (this.now < end) continue;
+      const { holds, unverified } = this.outcome;
+      throw new Error(`It is stuck: ${JSON.stringify([...holds, unverified], undefined, 1)}`);
+    }
+  }
+
+  async finish(atMostMs?: number): Promise<void> {
+    await this.tick();
+    await this.runUntil(() => !this.outcome.unverified, atMostMs);
+  }
+
+  private async look(): Promise<boolean> {
+    this.outcome = await lookAt(this.objects(), this.now, this.timers);
+    const { state, actions } = this.outcome;
+    const before = this.ledger;
+    this.ledger = JSON.stringify(state.ledger);
+    this.timers = state.timers;
+    const onNodes = actions.filter(({ type }) => type !== 'set-conditions');
+    for (const action of onNodes) if (this.survives()) this.perform(action);
+    this.nodes.forEach((node) => this.runJob(node));
+    return onNodes.length > 0 || before !== this.ledger;
+  }
+
+  private perform(action): void {
+    const name =
+      action.node?.name ?? action.pod?.node ?? action.job.labels['upgrade.cattle.io/node'];
+    const node = this.node(name);
+    if (action.type === 'check-image') node.hasCheckPod = action.version;
+    if (action.type === 'delete-pod') node.hasCheckPod = undefined;
+    if (action.type === 'delete-job') node.job = undefined;
+    if (action.type !== 'change-node') return;
+    merge(node.labels, action.labels);
+    merge(node.annotations, action.annotations);
+    node.cordoned = action.cordoned ?? node.cordoned;
+  }
+
+  private runJob(node: ModelNode): void {
+    const { latestVersion } = find(this.manifests, 'Plan').status;
+    if (node.labels['rke2-upgrade/admitted'] !== latestVersion || node.job) return;
+    node.job = latestVersion;
+    const release = latestVersion.replace('-', '+');
+    if (node.installed === release) return;
+    node.installed = release;
+    node.backAt = this.now + (node.restartMs ?? 2000);
+    this.restarts.push(node.name);
+    this.onRestart(node);
+  }
+
+  /** While a kubelet is away, its node and pods look as they did. */
+  private objects(): any[] {
+    const renewTime = new Date(this.now).toISOString();
+    const ofNode = (node: ModelNode) => {
+      const [object, lease, ...staticPods] = nodeObjects(node);
+      const plan = node.role === 'agent' ? 'agent-plan' : 'server-plan';
+      const state = this.isAway(node)
+        ? { running: {} }
+        : { terminated: { exitCode: 255, reason: 'Unknown' } };
+      return [
+        object,
+        { ...lease, spec: { renewTime } },
+        ...staticPods,
+        ...(node.job
+          ? jobObjects(plan, node.name, { state, phase: this.isAway(node) ? 'Running' : 'Failed' })
+          : []),
+        ...(node.hasCheckPod
+          ? [imageCheckObject(node.name, { phase: 'Succeeded' }, node.hasCheckPod)]
+          : []),
+      ];
+    };
+    const ofWorkload = (workload: ModelWorkload) => {
+      const showsDown = (name: string) =>
+        !this.isAway(this.node(name)) && !this.isServing(workload, name);
+      const down = workload.on.flatMap((name, index) => (showsDown(name) ? [index] : []));
+      const objects = workloadObjects({ ...workload, down });
+      for (const { spec, status } of objects.filter(({ kind }) => kind === 'Pod')) {
+        const { backAt } = this.node(spec.nodeName);
+        const changedAt = Math.min(this.now, backAt + (workload.warmUpMs ?? 0));
+        if (backAt) status.conditions[0].lastTransitionTime = new Date(changedAt).toISOString();
+      }
+      return objects;
+    };
+    return [
+      ...this.manifests,
+      configMapObject('rke2-upgrade-ledger', { 'ledger.json': this.ledger }),
+      ...this.nodes.flatMap(ofNode),
+      ...this.workloads.flatMap(ofWorkload),
+    ];
+  }
+}

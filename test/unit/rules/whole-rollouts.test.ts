@@ -1,0 +1,105 @@
+/** Whole rollouts on random clusters, in simulated time, judged by arithmetic that shares nothing with the rules. */
+import fc from 'fast-check';
+import { agents, controlPlaneOnly, etcdOnly, servers } from '../../cluster/harness/nodes';
+import { Model } from '../../support/model';
+import { seeded } from '../../support/random';
+
+const ZONE = 'topology.kubernetes.io/zone';
+const upTo = (max: number, min = 0) => fc.integer({ min, max });
+
+const clusters = fc.record({
+  serverSpecs: fc.constantFrom(servers(1), servers(3), [...etcdOnly(3), ...controlPlaneOnly(2)]),
+  agentCount: upTo(9, 2),
+  zones: upTo(3, 1),
+  concurrency: upTo(9, 1),
+  restartTicks: fc.array(upTo(3, 1), { minLength: 14, maxLength: 14 }),
+  seed: upTo(1000),
+  killsInHundred: fc.constantFrom(0, 0, 10),
+  workloads: fc.array(
+    fc.record({
+      kind: fc.constantFrom('StatefulSet', 'Deployment', 'Cluster'),
+      places: fc.array(upTo(13), { minLength: 1, maxLength: 8 }),
+      warmUpTicks: upTo(5),
+      pdb: fc.option(
+        fc.oneof(fc.record({ maxUnavailable: upTo(3, 1) }), fc.record({ minAvailable: upTo(4) })),
+        { nil: undefined },
+      ),
+    }),
+    { minLength: 1, maxLength: 8 },
+  ),
+});
+
+function mayLose({ kind, on, pdb }): number {
+  const byPdb = pdb && (pdb.maxUnavailable ?? on.length - pdb.minAvailable);
+  return byPdb ?? (kind === 'Deployment' ? Math.max(1, Math.floor(on.length / 4)) : 1);
+}
+
+const countOn = (on: string[], name: string) => on.filter((node) => node === name).length;
+
+/** Such a workload rightly holds its node for ever. */
+const hasQuorumOnOneNode = ({ kind, on }) =>
+  kind !== 'Deployment' && on.length >= 3 && on.some((name) => countOn(on, name) * 2 > on.length);
+
+async function roll({
+  serverSpecs,
+  agentCount,
+  zones,
+  concurrency,
+  restartTicks,
+  seed,
+  killsInHundred,
+  workloads: drawn,
+}) {
+  const specs = [...serverSpecs, ...agents(agentCount)].map((spec, index) => ({
+    ...spec,
+    labels: { [ZONE]: `z${index % zones}` },
+    restartMs: restartTicks[index] * 1000,
+  }));
+  const workloads = drawn
+    .map((workload, index) => ({
+      ...workload,
+      name: `app-${index}`,
+      warmUpMs: workload.warmUpTicks * 1000,
+      on: workload.places.map((place) => specs[place % specs.length].name),
+    }))
+    .filter((workload) => !hasQuorumOnOneNode(workload));
+  const model = new Model(specs, workloads, { agents: { concurrency } });
+
+  // A killed gate leaves an action undone and forgets its timers. Now and then the ledger is lost too.
+  const random = seeded(seed);
+  model.survives = () => {
+    if (random.between(1, 100) > killsInHundred) return true;
+    model.timers = new Map();
+    if (random.between(1, 4) === 1) model.ledger = undefined;
+    return false;
+  };
+  model.onRestart = (going) => {
+    const away = model.nodes.filter(model.isAway);
+    const servers = model.nodes.filter(({ role }) => role !== 'agent');
+    if (going.role === 'agent')
+      expect(servers.filter(({ backAt }) => !(backAt <= model.now))).toEqual([]);
+    else expect(away).toEqual([going]);
+    expect(going.cordoned).toBe(true);
+    expect(away.length).toBeLessThanOrEqual(concurrency);
+    expect(new Set(away.map(({ labels }) => labels[ZONE])).size).toBe(1);
+    for (const workload of workloads.filter(({ on }) => on.includes(going.name))) {
+      const down = workload.on.filter((name) => !model.isServing(workload, name)).length;
+      // Where this node's own pods exceed the budget, they must be the only ones down.
+      expect(down).toBeLessThanOrEqual(
+        Math.max(mayLose(workload), countOn(workload.on, going.name)),
+      );
+    }
+  };
+
+  await model.finish();
+  model.survives = () => true;
+  await model.finish();
+  expect(model.restarts.toSorted()).toEqual(specs.map(({ name }) => name).sort());
+  for (const { cordoned, annotations, labels, job, hasCheckPod } of model.nodes) {
+    expect([cordoned, annotations, job, hasCheckPod]).toEqual([false, {}, undefined, undefined]);
+    expect(Object.keys(labels).join()).not.toContain('admitted');
+  }
+}
+
+test('no admission breaks a budget, the quorum, the order or the zone, and a healthy cluster finishes clean', () =>
+  fc.assert(fc.asyncProperty(clusters, roll), { seed: 1, numRuns: 60 }));
