@@ -30,7 +30,7 @@ async function rollOver(cluster: Rke2Cluster, props, isTheMoment: () => unknown)
 
   // Back to the last release, for the next moment.
   await cluster.run(
-    'kubectl -n system-upgrade delete deployment rke2-upgrade-gate --cascade foreground',
+    'kubectl -n system-upgrade delete deployment rke2-upgrade-gate --cascade=foreground',
   );
   await cluster.run('kubectl -n system-upgrade delete configmap rke2-upgrade-ledger');
 }

@@ -68,6 +68,10 @@ const admittedAgo = (seconds: number) =>
   });
 const besideAnother = (namespace: string) =>
   ours({ more: synth({ version: NEW, namespace }).filter(({ kind }) => kind === 'Plan') });
+const gateSaying = (reason: string) =>
+  editing('Plan', ({ status }) => {
+    status.conditions = [{ type: 'Settled', reason, message: 'pods is forbidden' }];
+  });
 const binding = (role: string) =>
   ours({
     more: [
@@ -349,13 +353,12 @@ const CASES: Record<keyof typeof SEVERITIES, [Case, Case, string]> = {
     channelFailure(7200, 'v1.34.10-rke2r1'),
     'i/o timeout',
   ],
-  'verification-stuck': [
-    ours({
-      edit: (objects) => find(objects, 'Plan', 'verify-plan').status.applying.push('server-1'),
-    }),
+  'gate-down': [
+    ours({ edit: (objects) => delete find(objects, 'Deployment', 'rke2-upgrade-gate').status }),
     ours(),
-    'annotate plan verify-plan',
+    'app.kubernetes.io/name=rke2-upgrade-gate',
   ],
+  'gate-failing': [gateSaying('Failing'), gateSaying('Holding'), 'pods is forbidden'],
   'controller-down': [
     editing('Deployment', (deployment) => delete deployment.status),
     ours(),

@@ -206,20 +206,3 @@ test('a Plan that says Complete is no evidence', async () => {
       });
   expect((await status(sourceOf(sceneObjects({ nodes: servers(1), edit })))).state).toBe('rolling');
 });
-
-test.each<[string, (objects) => unknown]>([
-  [
-    'gate-down',
-    (objects) => (find(objects, 'Deployment', 'rke2-upgrade-gate').status.readyReplicas = 0),
-  ],
-  [
-    'gate-failing',
-    (objects) =>
-      (find(objects, 'Plan').status.conditions = [
-        { type: 'Settled', reason: 'Failing', message: 'forbidden' },
-      ]),
-  ],
-])('%s is reported', async (id, edit) => {
-  const { findings } = await status(sourceOf(sceneObjects({ nodes: servers(1), edit })));
-  expect(findings.map((one) => one.id)).toEqual([id]);
-});

@@ -66,14 +66,15 @@ test("each cluster gets the construct's output for its merged props", () => {
   ]);
 });
 
-test("a version bump changes only the Plans' version lines", () => {
+test('a version bump changes only the version lines', () => {
   const lines = (version: string) =>
     fleet({ 'a.yaml': `version: ${version}\netcdSnapshot: true\n` }).a.split('\n');
   const [before, after] = [lines(OLD), lines(NEW)];
   expect(after).toHaveLength(before.length);
-  expect(after.filter((line, index) => line !== before[index])).toEqual(
-    Array(4).fill(`  version: ${NEW}`),
-  );
+  expect(after.filter((line, index) => line !== before[index])).toEqual([
+    `      "version": "${NEW}",`,
+    ...Array(4).fill(`  version: ${NEW}`),
+  ]);
 });
 
 const CLEAN =
