@@ -24,10 +24,12 @@ import { Reporter } from './reporter';
 const LONGEST_BLINK_MS = 10_000;
 /** Longer than between two tries of one action. */
 const FAILURE_SHOWN_MS = 8000;
+/** Every server's restart breaks the watches for a moment, which is not worth a write to each Plan. */
+const API_BLIP_MS = 30_000;
 /** After an error, the next look is paced as if this one had taken so long. */
 const ERROR_COST_MS = 250;
 
-export function holdFor(error: unknown): Hold {
+function holdFor(error: unknown): Hold {
   if (error instanceof ApiError) {
     const reason = `the API server did not answer as needed (${error.message}).`;
     return { id: 'api', reason, advice: 'Trying again.' };
@@ -52,6 +54,11 @@ interface Look {
   };
 }
 
+interface Pace {
+  readonly lookMs: number;
+  readonly dueAt?: number;
+}
+
 export class Gate {
   private readonly pacer = new Pacer();
   private readonly view: LiveView;
@@ -62,6 +69,7 @@ export class Gate {
   private readonly reporter: Reporter;
   private timers: TimerState = new Map();
   private failure?: { readonly hold: Hold; readonly at: number };
+  private stillSince?: number;
   private lastFault?: string;
 
   constructor(
@@ -80,21 +88,28 @@ export class Gate {
     this.pacer.keepBusy();
     for (;;) {
       const began = performance.now();
-      let [lookMs, dueAt] = [ERROR_COST_MS, Infinity];
-      try {
-        const attempt = this.view.attempt(() => this.look());
-        if (!attempt.complete && attempt.error) throw attempt.error as Error;
-        const tookMs = performance.now() - began;
-        if (attempt.complete) await this.follow(attempt.value);
-        lookMs = tookMs;
-        if (attempt.complete) dueAt = attempt.value.decided?.outcome.dueAt ?? Infinity;
-      } catch (error) {
-        await this.standStill(holdFor(error));
-        this.logFault(error);
-      }
+      const { lookMs, dueAt = Infinity } = await this.step().catch((error) => this.fail(error));
       if (performance.now() - began > LONGEST_BLINK_MS) this.timers = new Map();
       await this.pacer.rest(lookMs, Math.max(0, dueAt - this.api.now()));
     }
+  }
+
+  private async step(): Promise<Pace> {
+    const began = performance.now();
+    const attempt = this.view.attempt(() => this.look());
+    const lookMs = performance.now() - began;
+    if (!attempt.complete) return attempt.error ? this.fail(attempt.error) : { lookMs };
+    await this.follow(attempt.value);
+    return { lookMs, dueAt: attempt.value.decided?.outcome.dueAt };
+  }
+
+  private async fail(error: unknown): Promise<Pace> {
+    const hold = holdFor(error);
+    if (hold.id === 'gate-fault' && hold.reason !== this.lastFault) console.error(error);
+    this.lastFault = hold.reason;
+    await this.standStill(hold);
+    this.pacer.keepBusy();
+    return { lookMs: ERROR_COST_MS };
   }
 
   private look(): Look {
@@ -132,7 +147,8 @@ export class Gate {
     this.timers = timers;
     const hasChanged = JSON.stringify(ledger) !== JSON.stringify(before);
     const actions = this.actor.due(outcome.actions);
-    if (hasChanged || ledger.claims.length > 0) this.pacer.keepBusy();
+    const isTimingANode = ledger.claims.length > 0 && timers.size > 0;
+    if (hasChanged || isTimingANode) this.pacer.keepBusy();
 
     if (hasChanged || actions.length > 0) {
       // Nothing is done on the strength of a ledger or a pause that is no longer the latest.
@@ -142,6 +158,7 @@ export class Gate {
       outcome.notices.forEach((notice) => this.reporter.announce(notice));
       await this.perform(actions);
     }
+    this.stillSince = undefined;
     const holds = new Map(outcome.holds);
     if (outcome.unverified) holds.set(settings.verifyPlan, outcome.unverified);
     this.reporter.holding(holds, settings.verifyPlan);
@@ -160,14 +177,9 @@ export class Gate {
     this.timers = new Map();
     const plans = this.ownPlans();
     this.reporter.holding(new Map([['every node', hold]]), plans[0]?.name);
+    this.stillSince ??= performance.now();
+    if (hold.id === 'api' && performance.now() - this.stillSince < API_BLIP_MS) return;
     await this.actor.perform(this.actor.due(reportStandstill(plans, hold)));
-  }
-
-  private logFault(error: unknown): void {
-    if (error instanceof ApiError || !(error instanceof Error) || error.stack === this.lastFault)
-      return;
-    this.lastFault = error.stack;
-    console.error(error);
   }
 
   private noteDone(action: Action, answer: RawObject): void {

@@ -32,6 +32,22 @@ async function killAtEachStep(cluster: Rke2Cluster, isOver: () => Promise<unknow
   return new Set([...seen].map((entry) => entry.split(' ')[1]));
 }
 
+async function moveGateTo(cluster: Rke2Cluster, node: string): Promise<void> {
+  const matchExpressions = [{ key: 'kubernetes.io/hostname', operator: 'In', values: [node] }];
+  const preferred = [{ weight: 100, preference: { matchExpressions } }];
+  const nodeAffinity = { preferredDuringSchedulingIgnoredDuringExecution: preferred };
+  const patch = JSON.stringify({
+    spec: { replicas: 1, template: { spec: { affinity: { nodeAffinity } } } },
+  });
+  await cluster.run(`kubectl -n system-upgrade patch deployment rke2-upgrade-gate -p '${patch}'`);
+  await cluster.until(`the gate to be on ${node}`, async () => {
+    const [gate, another] = await cluster.get(GATES);
+    if (another || !isReady(gate)) return false;
+    if (gate.spec.nodeName === node) return true;
+    await cluster.run(`kubectl delete ${GATES}`);
+  });
+}
+
 test('two gates that are killed at each step, and then one whose server dies, roll the cluster safely', () =>
   withRke2({ nodes: [...servers(3), ...agents(2)], release: first }, async (cluster) => {
     await addDatabase(cluster);
@@ -46,34 +62,8 @@ test('two gates that are killed at each step, and then one whose server dies, ro
 
     // The first server is the one that kubectl talks to, and the last has a member of the database.
     const doomed = cluster.host('server-2');
-    const onDoomed = {
-      spec: {
-        template: {
-          spec: {
-            affinity: {
-              nodeAffinity: {
-                preferredDuringSchedulingIgnoredDuringExecution: [
-                  {
-                    weight: 100,
-                    preference: {
-                      matchExpressions: [
-                        { key: 'kubernetes.io/hostname', operator: 'In', values: [doomed.name] },
-                      ],
-                    },
-                  },
-                ],
-              },
-            },
-          },
-        },
-      },
-    };
-    await scaleGates(cluster, 0);
-    await cluster.run(
-      `kubectl -n system-upgrade patch deployment rke2-upgrade-gate -p '${JSON.stringify(onDoomed)}'`,
-    );
-    await scaleGates(cluster, 1);
-    expect((await liveGates(cluster))[0].spec.nodeName).toBe(doomed.name);
+    await moveGateTo(cluster, doomed.name);
+    cluster.observer.excused.add(doomed);
     await doomed.run('rke2-killall.sh');
 
     await cluster.until('a gate on another server', async () =>

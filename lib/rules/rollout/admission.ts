@@ -1,17 +1,14 @@
 /** Whether one node may restart now. docs/gate.md walks through the same order. */
 import { affordability } from '../budgets/affordability';
 import { Budgets, currentShortfalls, type Budget } from '../budgets/budgets';
-import { kubectl, nodeRef, type Hold } from '../hold';
+import type { Hold } from '../hold';
 import { cached } from '../lists';
 import type { Node } from '../model';
+import { cordonHold, kubeletHold } from '../nodes/availability';
 import { drainOf } from '../nodes/drain';
 import { imageFailures, imageHold, uncheckedNodes } from '../nodes/image-check';
-import { hasJob, nodeNameHold } from '../nodes/jobs';
-import { kubeletTrouble } from '../nodes/node-health';
-import { repairRemedy } from '../nodes/remedies';
+import { nodeNameHold } from '../nodes/jobs';
 import { isServer } from '../nodes/roles';
-import { hasOurCordon } from '../nodes/settling';
-import { crashingComponents } from '../nodes/static-pods';
 import * as room from '../schedule/concurrency';
 import { scheduleHold } from '../schedule/pause';
 import { unmetPrecondition } from '../schedule/preconditions';
@@ -19,8 +16,14 @@ import { chartsHold, serverStages, stagesHold } from '../schedule/stage-order';
 import { progressTowards } from '../state/ledger';
 import { invalidTarget, notRke2, serverLeftBehind } from '../versions/refusals';
 import { pathRefusal } from '../versions/upgrade-path';
-import { asRelease, standing } from '../versions/version';
-import { awaitsMending, haltedBy, lateHold } from './halt';
+import { haltedBy, lateHold } from './halt';
+import {
+  awaitsMending,
+  brokenFirstHold,
+  isUrgentServer,
+  mayStillRestart,
+  previousTurnHold,
+} from './mending';
 import { claimsUnderWay, hasRestarted, type OpenClaim, type Rollout, type Stage } from './rollout';
 
 export interface Spending {
@@ -70,7 +73,7 @@ export class Admission {
       this.drainHold(node) ??
       this.budgetHold(node) ??
       room.namesakeHold(this.othersUnderWay(node), node) ??
-      this.silenceHold(node)
+      kubeletHold(this.rollout, node)
     );
   }
 
@@ -97,7 +100,7 @@ export class Admission {
       (isUntouched ? scheduleHold(this.rollout) : undefined) ??
       room.otherServersHold(this.rollout, node) ??
       this.spending(node).holds[0] ??
-      this.silenceHold(node)
+      kubeletHold(this.rollout, node)
     );
   };
 
@@ -202,67 +205,33 @@ export class Admission {
 
   private ownStateHold(node: Node): Hold | undefined {
     const open = this.rollout.claims.get(node.name);
-    if (!node.ready) return this.silenceHold(node);
-    if (node.cordoned && !(open && hasOurCordon(open))) {
-      return {
-        id: 'cordoned',
-        blocker: nodeRef(node),
-        reason: "it has a cordon that is not this rollout's, so someone may be at work on it.",
-        commands: [kubectl('When it may go', 'uncordon', node.name)],
-      };
-    }
-    if (!open || this.mayReplace(open)) return undefined;
-    return (
-      this.halts.get(node.name) ?? {
-        id: 'previous-job',
-        reason: `its turn for ${asRelease(open.claim.version)} is not over.`,
-        advice: 'Waiting for it to settle.',
-      }
-    );
+    const own = node.ready ? cordonHold(this.rollout, node) : kubeletHold(this.rollout, node);
+    if (own || !open || this.mayReplace(open)) return own;
+    return this.halts.get(node.name) ?? previousTurnHold(open);
   }
 
   /** Whether a claim that is no longer wanted may give way to a new one before it has settled. */
   private mayReplace(open: OpenClaim): boolean {
-    const { node, claim } = open;
-    // It may be restarting into that version unseen, and the new Job would then take it back down.
-    const mayEndUpPast =
-      !hasRestarted(open) && standing(asRelease(claim.version), this.version) === 'past';
-    if (hasJob(this.rollout, node.name) || (claim.hadJob && mayEndUpPast)) return false;
-    return this.toMend.includes(open) || (!hasRestarted(open) && !this.halts.has(node.name));
+    if (mayStillRestart(this.rollout, open, this.version)) return false;
+    return this.toMend.includes(open) || (!hasRestarted(open) && !this.halts.has(open.node.name));
   }
 
   private orderHold(node: Node): Hold | undefined {
-    const { rollout, version } = this;
-    const goesFirst = this.goesFirst(node);
-    // A broken agent has to wait for the servers, so they cannot wait for it.
-    const broken = this.toMend.find((open) => isServer(open.node) || !isServer(node));
-    if (broken && !goesFirst) {
-      return {
-        id: 'order',
-        blocker: nodeRef(broken.node),
-        reason: `${broken.node.name} has not come back from ${asRelease(broken.claim.version)}, so it goes first.`,
-        advice: 'Waiting for it to settle.',
-      };
-    }
-    if (goesFirst && isServer(node)) return undefined;
-    const own = this.stageOf(node);
-    const earlierStages = (): readonly Stage[] =>
-      goesFirst ? serverStages(rollout) : rollout.stages.slice(0, rollout.stages.indexOf(own));
-    return (
-      this.once(`before ${own.plan} ${goesFirst}`, () =>
-        stagesHold(rollout, earlierStages(), version),
-      ) ?? (isServer(node) ? undefined : this.once('charts', () => chartsHold(rollout, version)))
-    );
+    const { rollout, version, toMend } = this;
+    const goesFirst =
+      toMend.some((open) => open.node === node) || isUrgentServer(rollout, node, version);
+    if (goesFirst)
+      return isServer(node) ? undefined : this.waitForStages(node, serverStages(rollout));
+    const earlier = rollout.stages.slice(0, rollout.stages.indexOf(this.stageOf(node)));
+    return brokenFirstHold(toMend, node) ?? this.waitForStages(node, earlier);
   }
 
-  /** No other server can go while one is crashing. But it may not pass the stage that owes the snapshot. */
-  private goesFirst(node: Node): boolean {
+  private waitForStages(node: Node, stages: readonly Stage[]): Hold | undefined {
     const { rollout, version } = this;
-    if (this.toMend.some((open) => open.node === node)) return true;
-    if (!isServer(node) || crashingComponents(rollout, node).length === 0) return false;
+    const key = `after ${stages.map(({ plan }) => plan).join()}`;
     return (
-      !rollout.settings.etcdSnapshot ||
-      progressTowards(rollout.ledger, version).snapshotTaken === true
+      this.once(key, () => stagesHold(rollout, stages, version)) ??
+      (isServer(node) ? undefined : this.once('charts', () => chartsHold(rollout, version)))
     );
   }
 
@@ -307,19 +276,6 @@ export class Admission {
       id: 'alone',
       reason: `it exceeds ${pdb.label}, so it goes alone.`,
       advice: 'Waiting for the nodes under way to settle.',
-    };
-  }
-
-  private silenceHold(node: Node): Hold | undefined {
-    const { now, settings } = this.rollout;
-    const trouble = kubeletTrouble(this.rollout, node);
-    if (!trouble) return undefined;
-    return {
-      id: 'not-ready',
-      blocker: nodeRef(node),
-      reason: `it ${trouble}, so no Job can run on it.`,
-      ...repairRemedy(node, now),
-      needsPerson: !node.ready && now - node.readyChangedAt > settings.timeoutMs,
     };
   }
 

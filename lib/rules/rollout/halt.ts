@@ -3,13 +3,13 @@ import { formatDuration } from '../amounts';
 import { nodeRef, type Hold, type Remedy } from '../hold';
 import { qualified } from '../model';
 import { drainOf } from '../nodes/drain';
-import { hasJob, MOST_FAILED_JOBS } from '../nodes/jobs';
+import { MOST_FAILED_JOBS } from '../nodes/jobs';
 import { kubeletTrouble, nodeTrouble } from '../nodes/node-health';
 import { leaveOut, remedyFor, retry } from '../nodes/remedies';
 import { isServer } from '../nodes/roles';
 import { whyUnsettled } from '../nodes/settling';
 import { someOf } from '../wording';
-import { hasRestarted, isBehind, type OpenClaim, type Rollout } from './rollout';
+import { hasRestarted, type OpenClaim, type Rollout } from './rollout';
 
 const halt = ({ node }: OpenClaim, what: string, { advice, commands }: Remedy): Hold => ({
   id: 'halted',
@@ -25,16 +25,6 @@ export const isAwaitingRestart = (open: OpenClaim): boolean =>
 
 export const hasNoTriesLeft = ({ claim }: OpenClaim): boolean =>
   (claim.failedJobs ?? 0) >= MOST_FAILED_JOBS;
-
-/** A node that has not come back from another version, and can take the one that a person has now pinned. */
-export function awaitsMending(rollout: Rollout, open: OpenClaim): boolean {
-  const { node, claim, state } = open;
-  const { version } = rollout.settings;
-  if (state !== 'superseded' || !claim.hadJob) return false;
-  if (version === undefined || !isBehind(node, version)) return false;
-  const canRunJob = !kubeletTrouble(rollout, node) && !hasJob(rollout, node.name);
-  return canRunJob && whyUnsettled(rollout, open) !== undefined;
-}
 
 function jobRemedy({ node, record }: OpenClaim): Remedy {
   return {

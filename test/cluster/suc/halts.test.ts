@@ -184,3 +184,26 @@ test('a second rollout, in another namespace, is refused and touches nothing', (
       /server-plan|agent-plan/,
     );
   }));
+
+test('a fault of the gate, or in its settings, is not blamed on the API server', () =>
+  withCluster({ suc: true, nodes: servers(1) }, async (cluster) => {
+    const objects = synth({ version: NEW, gate: QUICK_GATE });
+    const edited = (name: string, from: string, to: string) =>
+      objects.map((object) =>
+        object.kind === 'ConfigMap' && object.metadata.name === name
+          ? JSON.parse(JSON.stringify(object).replace(from, to))
+          : object,
+      );
+    await cluster.installObjects(edited('rke2-upgrade-gate', 'new Agenda()', 'new Missing()'));
+    await cluster.gateSays(/\[gate-fault\] .*a fault of its own \(Missing is not defined\)/);
+    await cluster.until('status to say so', async () =>
+      /gate-failing[^]*Missing/.test((await cluster.cli('status')).stdout),
+    );
+
+    await cluster.installObjects(edited('rke2-upgrade-settings', 'settleMs', 'settle'));
+    await cluster.gateSays(/\[settings\] .*cannot be used \(settleMs: /);
+    expect(
+      cluster.kubelets.logs.filter(({ line }) => /\[api\].*(Missing|settleMs)/.test(line)),
+    ).toEqual([]);
+    expect(cluster.observer.cordoned.size).toBe(0);
+  }));

@@ -39,6 +39,8 @@ export class Observer {
   restarted: string[];
   breaches: string[];
   mostMembersDown: number;
+  /** Servers that the test has stopped itself. */
+  readonly excused = new Set<Host>();
   private before: Map<Host, { binary: number; programs: Record<string, string> }>;
   private members: Host[] = [];
   private stopped = false;
@@ -84,7 +86,7 @@ export class Observer {
   /** Every server that went before must be running all of its programs, from the new image. */
   private judgeRestartOf(host: Host): void {
     for (const server of this.hosts.filter(({ spec }) => spec.role !== 'agent')) {
-      if (server === host) continue;
+      if (server === host || this.excused.has(server)) continue;
       if (!this.restarted.includes(server.name)) {
         if (host.spec.role === 'agent')
           this.breaches.push(`${host.name} went before ${server.name}`);

@@ -1,0 +1,55 @@
+/** A new version for a node that is still on its turn for another. */
+import { nodeRef, type Hold } from '../hold';
+import type { Node } from '../model';
+import { hasJob } from '../nodes/jobs';
+import { kubeletTrouble } from '../nodes/node-health';
+import { isServer } from '../nodes/roles';
+import { whyUnsettled } from '../nodes/settling';
+import { crashingComponents } from '../nodes/static-pods';
+import { progressTowards } from '../state/ledger';
+import { asRelease, standing } from '../versions/version';
+import { hasRestarted, isBehind, type OpenClaim, type Rollout } from './rollout';
+
+/** A node that has not come back from another version, and can take the one that a person has now pinned. */
+export function awaitsMending(rollout: Rollout, open: OpenClaim): boolean {
+  const { node, claim, state } = open;
+  const { version } = rollout.settings;
+  if (state !== 'superseded' || !claim.hadJob) return false;
+  if (version === undefined || !isBehind(node, version)) return false;
+  const canRunJob = !kubeletTrouble(rollout, node) && !hasJob(rollout, node.name);
+  return canRunJob && whyUnsettled(rollout, open) !== undefined;
+}
+
+/** No other server can go while one is crashing. But it may not pass the stage that owes the snapshot. */
+export function isUrgentServer(rollout: Rollout, node: Node, version: string): boolean {
+  if (!isServer(node) || crashingComponents(rollout, node).length === 0) return false;
+  const { snapshotTaken = false } = progressTowards(rollout.ledger, version);
+  return snapshotTaken || !rollout.settings.etcdSnapshot;
+}
+
+/** Whether the earlier claim's Job could still act, or the node be on its way past `version` unseen. */
+export function mayStillRestart(rollout: Rollout, open: OpenClaim, version: string): boolean {
+  const { node, claim } = open;
+  const wouldBeDowngraded = standing(asRelease(claim.version), version) === 'past';
+  const isUnaccountedFor = claim.hadJob === true && !hasRestarted(open);
+  return hasJob(rollout, node.name) || (isUnaccountedFor && wouldBeDowngraded);
+}
+
+export const previousTurnHold = ({ claim }: OpenClaim): Hold => ({
+  id: 'previous-job',
+  reason: `its turn for ${asRelease(claim.version)} is not over.`,
+  advice: 'Waiting for it to settle.',
+});
+
+export function brokenFirstHold(toMend: readonly OpenClaim[], node: Node): Hold | undefined {
+  // A broken agent has to wait for the servers, so they cannot wait for it.
+  const broken = toMend.find((open) => isServer(open.node) || !isServer(node));
+  return (
+    broken && {
+      id: 'order',
+      blocker: nodeRef(broken.node),
+      reason: `${broken.node.name} has not come back from ${asRelease(broken.claim.version)}, so it goes first.`,
+      advice: 'Waiting for it to settle.',
+    }
+  );
+}
