@@ -14,7 +14,7 @@ import { SETTINGS_FORMAT, type Settings } from '../rules/state/settings';
 import { imageOf, pullSecretsOf } from './images';
 import { onServers } from './on-servers';
 import type { GateConfig, RolloutConfig } from './props/schema';
-import type { PlannedStage } from './stage-list';
+import { digestOf, type PlannedStage } from './stage-list';
 
 const CODE_FOLDER = '/run/gate';
 const CODE_FILE = 'main.js';
@@ -58,6 +58,7 @@ export function gateSettingsManifest(
       drain: drain || undefined,
       soakMs: soak,
     })),
+    stagesDigest: digestOf(stages),
     verifyPlan: config.planNames.verify,
     settleMs: gate.settle,
     timeoutMs: gate.timeout,

@@ -7,13 +7,18 @@ import {
 } from '../../imports/upgrade.cattle.io';
 import { formatDuration } from '../rules/amounts';
 import type { Requirement } from '../rules/model';
-import { CONTROL_PLANE_LABEL, NO_PREEMPTION_CLASS, VERIFIER_VARIABLE } from '../rules/names';
+import {
+  CONTROL_PLANE_LABEL,
+  NO_PREEMPTION_CLASS,
+  STAGES_ANNOTATION,
+  VERIFIER_VARIABLE,
+} from '../rules/names';
 import { admissionRequirements } from '../rules/rollout/stages';
 import { formatTime, type Window } from '../rules/schedule/window';
 import { UNPRIVILEGED } from '../rules/security';
 import { imageOf, pullSecretsOf } from './images';
 import type { RolloutConfig } from './props/schema';
-import type { PlannedStage } from './stage-list';
+import { digestOf, type PlannedStage } from './stage-list';
 import { gatedUpgrade, stockPrepare } from './upgrade-commands';
 
 /** As many nodes as Kubernetes supports: it is the gate that limits them. */
@@ -60,9 +65,14 @@ function planManifest(
   name: string,
   requirements: readonly Requirement[],
   spec: PlanSpec,
+  annotations: Record<string, string> = {},
 ): unknown {
   return Plan.manifest({
-    metadata: { name, namespace: config.namespace, annotations: ARGO_CD_ANNOTATIONS },
+    metadata: {
+      name,
+      namespace: config.namespace,
+      annotations: { ...ARGO_CD_ANNOTATIONS, ...annotations },
+    },
     spec: {
       version: config.version,
       channel: config.channel,
@@ -118,13 +128,16 @@ function stockSpec(
 export function stagePlanManifest(
   config: RolloutConfig,
   stage: PlannedStage,
-  earlier: readonly PlannedStage[],
+  stages: readonly PlannedStage[],
 ): unknown {
   const { plan, requirements } = stage;
+  const earlier = stages.slice(0, stages.indexOf(stage));
   if (!config.gate)
     return planManifest(config, plan, requirements, stockSpec(config, stage, earlier));
   const admitted = [...requirements, ...admissionRequirements(config.namespace)];
-  return planManifest(config, plan, admitted, gatedSpec(config, stage));
+  return planManifest(config, plan, admitted, gatedSpec(config, stage), {
+    [STAGES_ANNOTATION]: digestOf(stages),
+  });
 }
 
 /** It needs no admission, so a new version makes it incomplete at once, even if the gate is down. */

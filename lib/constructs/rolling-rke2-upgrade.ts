@@ -90,9 +90,9 @@ export class RollingRke2Upgrade extends Construct {
       this.gateSettings = emitter.add('GateSettings', gateSettingsManifest(config, gate, stages));
       this.gateDeployment = emitter.add('Gate', gateDeploymentManifest(config));
     }
-    const manifests = stages.map((stage, index): [string, unknown] => [
+    const manifests = stages.map((stage): [string, unknown] => [
       stage.plan,
-      stagePlanManifest(config, stage, stages.slice(0, index)),
+      stagePlanManifest(config, stage, stages),
     ]);
     if (gate) manifests.push([config.planNames.verify, verifyPlanManifest(config)]);
     this.plans = Object.fromEntries(

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { Requirement } from '../rules/model';
 import type { Role } from '../rules/nodes/roles';
 import { stageRequirements } from '../rules/rollout/stages';
@@ -44,4 +45,10 @@ export function stagesOf({
       requirements: stageRequirements('agent', nodeSelector, labels),
     },
   ];
+}
+
+/** Changes whenever a node could change its stage. */
+export function digestOf(stages: readonly PlannedStage[]): string {
+  const division = JSON.stringify(stages.map(({ plan, requirements }) => [plan, requirements]));
+  return `sha256-${createHash('sha256').update(division).digest('hex').slice(0, 16)}`;
 }

@@ -19,7 +19,9 @@ export interface Given {
 const gistOf = ({ allPlans, settingsText, pausedByHand }: Given): string =>
   JSON.stringify([
     allPlans
-      .map(({ uid, spec, latestVersion }) => JSON.stringify([uid, spec, latestVersion]))
+      .map(({ uid, spec, latestVersion, stagesDigest }) =>
+        JSON.stringify([uid, spec, latestVersion, stagesDigest]),
+      )
       .sort(),
     settingsText,
     pausedByHand,

@@ -14,7 +14,7 @@ import type {
   PodTrouble,
   Taint,
 } from '../rules/model';
-import { IGNORE_ANNOTATION, OUR_PREFIX } from '../rules/names';
+import { IGNORE_ANNOTATION, OUR_PREFIX, STAGES_ANNOTATION } from '../rules/names';
 import { CRASH_MEMORY_MS } from '../rules/budgets/workloads';
 
 export interface RawObject {
@@ -265,6 +265,7 @@ export function toPlan(
     resourceVersion: raw.metadata.resourceVersion ?? '',
     // One from a file will be younger than any in the cluster.
     createdAt: timeOf(raw.metadata.creationTimestamp) || Number.MAX_SAFE_INTEGER,
+    stagesDigest: raw.metadata.annotations?.[STAGES_ANNOTATION],
     spec: raw.spec ?? {},
     latestVersion,
     latestHash,

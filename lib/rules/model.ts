@@ -185,6 +185,7 @@ export interface Plan {
   readonly resourceVersion: string;
   readonly createdAt: number;
   readonly labels: Labels;
+  readonly stagesDigest?: string;
   readonly spec: PlanSpec;
   readonly latestVersion?: string;
   readonly latestHash?: string;

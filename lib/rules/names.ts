@@ -28,6 +28,9 @@ export const SNAPSHOT_ANNOTATION = 'rke2-upgrade/snapshot';
 export const CHECKED_ANNOTATION = 'rke2-upgrade/checked';
 export const IMAGE_CHECK_LABEL = 'rke2-upgrade/image-check';
 
+/** On a Plan: which division of the nodes into stages it belongs to. SUC keeps such keys off its Jobs, so a change replaces none. */
+export const STAGES_ANNOTATION = 'rke2-upgrade.cattle.io/stages';
+
 export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';
 export const ETCD_LABEL = 'node-role.kubernetes.io/etcd';
 export const OS_LABEL = 'kubernetes.io/os';

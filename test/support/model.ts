@@ -49,7 +49,7 @@ export class Model {
   onRestart: (node: ModelNode) => void = () => undefined;
   /** False for an action that a killed gate never takes. */
   survives = () => true;
-  private manifests: any[];
+  manifests: any[];
 
   constructor(
     nodes: ModelNode[],
@@ -171,7 +171,9 @@ export class Model {
     const ofWorkload = (workload: ModelWorkload) => {
       const showsDown = (name: string) =>
         !this.isAway(this.node(name)) && !this.isServing(workload, name);
-      const down = workload.on.flatMap((name, index) => (showsDown(name) ? [index] : []));
+      const down = workload.on.flatMap((name, index) =>
+        showsDown(name) || workload.down?.includes(index) ? [index] : [],
+      );
       const objects = workloadObjects({ ...workload, down });
       for (const { spec, status } of objects.filter(({ kind }) => kind === 'Pod')) {
         const { backAt } = this.node(spec.nodeName);

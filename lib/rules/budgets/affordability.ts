@@ -57,7 +57,8 @@ function bestCaseElsewhere({ desired, excused, pods }: Budget, here: readonly Po
 
 function isLongDown(pod: Pod, { view, claims, now, timeoutMs }: BudgetContext): boolean {
   const node = view.node(pod.node ?? '');
-  if (node && claims.has(node.name)) return false;
+  const open = claims.get(pod.node ?? '');
+  if (open) return open.overdue;
   const since = node && !node.ready ? node.readyChangedAt : pod.readyChangedAt;
   return now - since > timeoutMs;
 }

@@ -1,6 +1,6 @@
 /** Which budgets a node's restart would spend. */
 import { scaled } from '../amounts';
-import { cached, indexBy } from '../lists';
+import { cached, indexBy, sum } from '../lists';
 import {
   isFinished,
   isLive,
@@ -11,6 +11,7 @@ import {
   type WorkloadRef,
 } from '../model';
 import type { OpenClaim } from '../rollout/rollout';
+import type { OwnerBaseline } from '../state/claim';
 import { matches } from '../selector';
 import {
   groupByWorkload,
@@ -78,17 +79,14 @@ function prohibition(
 export class Budgets {
   private readonly known = new Map<string, Budget>();
   private readonly workloads = new Map<string, Workload>();
-  /** An operator's kind has no replica count to read, so the claims remember a pod that a drain has removed. */
-  private readonly rememberedSizes = new Map<string, number>();
+  /** By workload: how it stood on each claimed node at admission. */
+  private readonly baselines: ReadonlyMap<string, readonly (OwnerBaseline & { node: string })[]>;
 
   constructor(public context: BudgetContext) {
-    for (const { record } of context.claims.values()) {
-      for (const owner of record?.owners ?? []) {
-        const label = workloadLabel(owner);
-        const size = Math.max(owner.desired, this.rememberedSizes.get(label) ?? 0);
-        this.rememberedSizes.set(label, size);
-      }
-    }
+    const all = [...context.claims].flatMap(
+      ([node, { record }]) => record?.owners.map((owner) => ({ ...owner, node })) ?? [],
+    );
+    this.baselines = indexBy(all, (owner) => [workloadLabel(owner)]);
   }
 
   /** Every budget that restarting the node would spend. */
@@ -173,15 +171,26 @@ export class Budgets {
 
   /** What a rolling update may take, on top of what was missing before we began. */
   private ofReplicas(workload: Workload) {
-    const { shortfalls, claims } = this.context;
+    const { shortfalls } = this.context;
     const desired = this.sizeOf(workload);
-    // A pod on a claimed node is down by our doing, so it cannot use up the excuse.
-    const accountedFor = workload.pods.filter((pod) => pod.ready || claims.has(pod.node ?? ''));
-    const stillMissing = Math.max(0, desired - accountedFor.length);
+    const ready = workload.pods.filter((pod) => pod.ready).length;
+    // What our own restarts have taken down cannot use up the excuse.
+    const stillMissing = Math.max(0, desired - ready - this.takenDownByUs(workload));
     const excused = Math.min(shortfalls[qualified(workload)] ?? 0, stillMissing);
     const maxUnavailable = scaled(workload.controller?.maxUnavailable ?? 1, desired, Math.floor);
     const mayBeDown = Math.max(1, maxUnavailable);
     return { type: 'replicas', desired, needs: desired - excused - mayBeDown, excused } as const;
+  }
+
+  private takenDownByUs(workload: Workload): number {
+    const onEachNode = (this.baselines.get(workloadLabel(workload)) ?? []).map(
+      ({ node, readyHere }) => {
+        const here = workload.pods.filter((pod) => pod.node === node);
+        const readyNow = here.filter((pod) => pod.ready).length;
+        return Math.max(0, Math.min(readyHere, here.length) - readyNow);
+      },
+    );
+    return sum(onEachNode);
   }
 
   private tally(terms: Terms): Budget {
@@ -214,8 +223,10 @@ export class Budgets {
     return cached(this.workloads, workloadLabel(ref), () => readWorkload(this.context.view, ref));
   }
 
+  /** An operator's kind has no replica count to read, so the claims remember a pod that a drain has removed. */
   private sizeOf(workload: Workload): number {
     if (workload.controller) return workload.desired;
-    return Math.max(workload.desired, this.rememberedSizes.get(workloadLabel(workload)) ?? 0);
+    const remembered = this.baselines.get(workloadLabel(workload)) ?? [];
+    return Math.max(workload.desired, ...remembered.map(({ desired }) => desired));
   }
 }

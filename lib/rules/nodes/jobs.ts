@@ -6,8 +6,6 @@ import { planNamed, type Rollout } from '../rollout/rollout';
 import { isGated } from '../rollout/stages';
 import { leaveOut } from './remedies';
 
-/** A Job that fails or vanishes this often is not started again until a person asks. */
-export const MOST_FAILED_JOBS = 3;
 /** SUC puts the node's name in a label. */
 const LONGEST_NODE_NAME = 63;
 const LONGEST_LAST_WORDS = 300;

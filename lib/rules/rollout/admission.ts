@@ -13,6 +13,7 @@ import * as room from '../schedule/concurrency';
 import { scheduleHold } from '../schedule/pause';
 import { unmetPrecondition } from '../schedule/preconditions';
 import { chartsHold, serverStages, stagesHold } from '../schedule/stage-order';
+import { hasNoTriesLeft } from '../state/claim';
 import { progressTowards } from '../state/ledger';
 import { invalidTarget, notRke2, serverLeftBehind } from '../versions/refusals';
 import { pathRefusal } from '../versions/upgrade-path';
@@ -23,6 +24,7 @@ import {
   isUrgentServer,
   mayStillRestart,
   previousTurnHold,
+  serversHaveMinorOf,
 } from './mending';
 import { claimsUnderWay, hasRestarted, type OpenClaim, type Rollout, type Stage } from './rollout';
 
@@ -92,17 +94,26 @@ export class Admission {
   }
 
   /** What keeps a claimed node from its next step. The gate may have been away since it was admitted. */
-  readonly recheck = ({ node, claim }: OpenClaim): Hold | undefined => {
+  readonly recheck = ({ node, claim, overdue }: OpenClaim): Hold | undefined => {
+    const { rollout } = this;
     const isUntouched = claim.step === 'cordon';
     return (
-      this.rollout.disagreement ??
+      rollout.disagreement ??
       this.versionHold(node) ??
-      (isUntouched ? scheduleHold(this.rollout) : undefined) ??
-      room.otherServersHold(this.rollout, node) ??
+      // A node under way finishes in spite of a pause, but not days later.
+      (isUntouched || overdue ? scheduleHold(rollout) : undefined) ??
+      (isUntouched ? this.lateStartHold(node) : undefined) ??
+      room.otherServersHold(rollout, node) ??
       this.spending(node).holds[0] ??
-      kubeletHold(this.rollout, node)
+      kubeletHold(rollout, node)
     );
   };
+
+  private lateStartHold(node: Node): Hold | undefined {
+    return (
+      cordonHold(this.rollout, node) ?? this.stuckNodeHold(node) ?? this.preconditionHolds()[0]
+    );
+  }
 
   /** Goes on with a rollout in which this node has a claim as well. */
   noteClaim(node: Node, rollout: Rollout): void {
@@ -180,8 +191,14 @@ export class Admission {
 
   private haltHold(node: Node): Hold | undefined {
     for (const [name, halt] of this.halts) if (name !== node.name) return halt;
-    const late = this.once('late', () => this.underWay.filter(({ overdue }) => overdue));
-    const other = late.find((open) => open.node !== node);
+    return this.stuckNodeHold(node);
+  }
+
+  private stuckNodeHold(node: Node): Hold | undefined {
+    const stuck = this.once('stuck', () =>
+      this.underWay.filter(({ overdue, claim }) => overdue || hasNoTriesLeft(claim)),
+    );
+    const other = stuck.find((open) => open.node !== node);
     return other && lateHold(other);
   }
 
@@ -217,13 +234,21 @@ export class Admission {
   }
 
   private orderHold(node: Node): Hold | undefined {
-    const { rollout, version, toMend } = this;
-    const goesFirst =
-      toMend.some((open) => open.node === node) || isUrgentServer(rollout, node, version);
-    if (goesFirst)
-      return isServer(node) ? undefined : this.waitForStages(node, serverStages(rollout));
+    const { rollout, version } = this;
+    if (isUrgentServer(rollout, node, version)) return undefined;
+    // A broken agent that needs the servers on its new minor has to wait for them, so they cannot wait for it.
+    const first = this.once('first', () => {
+      const servers = this.toMend.filter((open) => isServer(open.node));
+      return servers.length === 0 && serversHaveMinorOf(rollout, version) ? this.toMend : servers;
+    });
+    if (first.some((open) => open.node === node)) return undefined;
+    if (this.toMend.some((open) => open.node === node))
+      return this.waitForStages(node, serverStages(rollout));
+
     const earlier = rollout.stages.slice(0, rollout.stages.indexOf(this.stageOf(node)));
-    return brokenFirstHold(toMend, node) ?? this.waitForStages(node, earlier);
+    return (
+      brokenFirstHold(isServer(node) ? first : this.toMend) ?? this.waitForStages(node, earlier)
+    );
   }
 
   private waitForStages(node: Node, stages: readonly Stage[]): Hold | undefined {
@@ -241,11 +266,18 @@ export class Admission {
     const judge = (): Hold | undefined => {
       const others = this.othersUnderWay(node);
       // A server that has left the rollout may be restarting all the same.
-      const left = [...rollout.claims.values()].filter(({ state }) => state === 'left');
+      const leftServers = [...rollout.claims.values()].filter(
+        (open) => open.state === 'left' && isServer(open.node),
+      );
       const byRole = isServer(node)
-        ? room.serverRoomHold(rollout, [...others, ...left])
+        ? room.serverRoomHold(rollout, [...others, ...leftServers])
         : room.agentRoomHold(rollout, others, stage, version);
-      return byRole ?? room.zoneHold(others, node) ?? room.aloneHold(rollout, others);
+      return (
+        room.vanishedNodeHold(rollout) ??
+        byRole ??
+        room.zoneHold(others, node) ??
+        room.aloneHold(rollout, others)
+      );
     };
     if (rollout.claims.has(node.name)) return judge();
     return this.once(`room ${stage.plan} ${room.zoneOf(node)}`, judge);

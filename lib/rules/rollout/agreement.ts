@@ -55,6 +55,9 @@ export function manifestsHold({ settings, plans }: Observed): Hold | undefined {
     if (!plan) return disagreement(`the Plan ${name} is not in the cluster.`);
     if (name !== verifyPlan && !isGated(plan))
       return disagreement(`the Plan ${name} does not wait for this gate.`);
+    // Between two divisions into pools, a node could be in no stage and seem to have left.
+    if (name !== verifyPlan && plan.stagesDigest !== settings.stagesDigest)
+      return disagreement(`the gate's settings and ${name} divide the nodes differently.`);
     if (plan.spec.version !== version || plan.spec.channel !== channel)
       return disagreement(
         `the gate's settings are for ${version ?? channel}, and ${name} is for ${plan.spec.version ?? plan.spec.channel}.`,

@@ -3,11 +3,11 @@ import { formatDuration } from '../amounts';
 import { nodeRef, type Hold, type Remedy } from '../hold';
 import { qualified } from '../model';
 import { drainOf } from '../nodes/drain';
-import { MOST_FAILED_JOBS } from '../nodes/jobs';
 import { kubeletTrouble, nodeTrouble } from '../nodes/node-health';
 import { leaveOut, remedyFor, retry } from '../nodes/remedies';
 import { isServer } from '../nodes/roles';
 import { whyUnsettled } from '../nodes/settling';
+import { hasNoTriesLeft } from '../state/claim';
 import { someOf } from '../wording';
 import { hasRestarted, type OpenClaim, type Rollout } from './rollout';
 
@@ -22,9 +22,6 @@ const halt = ({ node }: OpenClaim, what: string, { advice, commands }: Remedy): 
 
 export const isAwaitingRestart = (open: OpenClaim): boolean =>
   open.state === 'current' && !hasRestarted(open);
-
-export const hasNoTriesLeft = ({ claim }: OpenClaim): boolean =>
-  (claim.failedJobs ?? 0) >= MOST_FAILED_JOBS;
 
 function jobRemedy({ node, record }: OpenClaim): Remedy {
   return {
@@ -63,7 +60,7 @@ export function haltedBy(
 ): Hold | undefined {
   const { node, claim } = open;
   const isAwaited = isAwaitingRestart(open);
-  if (isAwaited && hasNoTriesLeft(open))
+  if (isAwaited && hasNoTriesLeft(claim))
     return halt(open, `${claim.failedJobs} Jobs have failed on ${node.name}`, jobRemedy(open));
   const stuckDrain = isAwaited ? drainHalt(rollout, open) : undefined;
   if (stuckDrain) return stuckDrain;

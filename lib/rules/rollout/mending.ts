@@ -3,11 +3,11 @@ import { nodeRef, type Hold } from '../hold';
 import type { Node } from '../model';
 import { hasJob } from '../nodes/jobs';
 import { kubeletTrouble } from '../nodes/node-health';
-import { isServer } from '../nodes/roles';
+import { isServer, runsApiServer } from '../nodes/roles';
 import { whyUnsettled } from '../nodes/settling';
 import { crashingComponents } from '../nodes/static-pods';
 import { progressTowards } from '../state/ledger';
-import { asRelease, standing } from '../versions/version';
+import { asRelease, parseRelease, standing } from '../versions/version';
 import { hasRestarted, isBehind, type OpenClaim, type Rollout } from './rollout';
 
 /** A node that has not come back from another version, and can take the one that a person has now pinned. */
@@ -41,9 +41,16 @@ export const previousTurnHold = ({ claim }: OpenClaim): Hold => ({
   advice: 'Waiting for it to settle.',
 });
 
-export function brokenFirstHold(toMend: readonly OpenClaim[], node: Node): Hold | undefined {
-  // A broken agent has to wait for the servers, so they cannot wait for it.
-  const broken = toMend.find((open) => isServer(open.node) || !isServer(node));
+/** A kubelet may be a patch ahead of the API servers, but never a minor. */
+export function serversHaveMinorOf({ view }: Rollout, version: string): boolean {
+  const minor = parseRelease(version)?.minor;
+  return view
+    .nodes()
+    .filter(runsApiServer)
+    .every(({ kubeletVersion }) => parseRelease(kubeletVersion)?.minor === minor);
+}
+
+export function brokenFirstHold([broken]: readonly OpenClaim[]): Hold | undefined {
   return (
     broken && {
       id: 'order',

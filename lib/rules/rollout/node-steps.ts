@@ -22,6 +22,7 @@ import { staticPodsToAwait } from '../nodes/static-pods';
 import {
   claimId,
   formatRecord,
+  hasNoTriesLeft,
   identityOf,
   recordOn,
   type Claim,
@@ -31,11 +32,12 @@ import type { Timers } from '../state/timers';
 import { asRelease } from '../versions/version';
 import type { Agenda } from './actions';
 import type { Admission } from './admission';
-import { hasNoTriesLeft, isAwaitingRestart } from './halt';
+import { isAwaitingRestart } from './halt';
 import { hasRestarted, planNamed, type OpenClaim, type Rollout, type Stage } from './rollout';
 
 /** SUC often replaces a new Job within its first second. */
 const JOB_MISSING_MS = 3000;
+const ONE_REQUEST_MS = 10_000;
 
 export const NOT_ADMITTED = { [ADMITTED_LABEL]: null, [ADMITTED_BY_LABEL]: null };
 export const isAdmitted = ({ labels }: Node): boolean => ADMITTED_LABEL in labels;
@@ -63,8 +65,7 @@ export class NodeSteps {
     // Its Plan is missing for the moment.
     if (!stage) return claim;
 
-    if (RETRY_ANNOTATION in this.node.annotations)
-      return { ...this.startOver(claim), failedJobs: undefined, retriedAt: this.rollout.now };
+    if (RETRY_ANNOTATION in this.node.annotations) return this.retry(claim);
     if (claim.step === 'cordon') return this.cordon(claim, stage);
     if (claim.step === 'drain') return this.drain(claim, stage);
     return this.upgrade(claim, stage);
@@ -89,7 +90,7 @@ export class NodeSteps {
 
     const drainFrom = stage.drain && (claim.drainFrom ?? rollout.now);
     const draining: Claim = { ...claim, step: 'drain', drainFrom };
-    if (hasNoTriesLeft(this.open)) return draining;
+    if (hasNoTriesLeft(claim)) return draining;
     const isDrained = this.evictPods(stage, drainFrom);
     if (!isDrained || this.hasEarlierJob(stage) || this.admission.recheck(this.open))
       return draining;
@@ -144,6 +145,14 @@ export class NodeSteps {
     const what = failure ? `has failed: ${lastWords}` : 'has vanished.';
     this.say('JobFailed', `The Job on ${node.name} ${what}`, true);
     return { ...this.startOver(claim), failedJobs: (claim.failedJobs ?? 0) + 1 };
+  }
+
+  /** The annotation may outlast a few looks, and is one request all the same. */
+  private retry(claim: Claim): Claim {
+    const { now } = this.rollout;
+    const isNewRequest = now - (claim.retriedAt ?? 0) > ONE_REQUEST_MS;
+    const retriedAt = isNewRequest ? now : claim.retriedAt;
+    return { ...this.startOver(claim), failedJobs: undefined, retriedAt };
   }
 
   private startOver(claim: Claim): Claim {

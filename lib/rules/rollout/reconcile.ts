@@ -4,7 +4,7 @@ import type { Condition } from '../model';
 import { runImageChecks } from '../nodes/image-check';
 import { withComeBackTimes } from '../schedule/order';
 import { owesSoak, soakTrouble } from '../schedule/soak';
-import { claimFrom, claimId, recordOn, type Claim } from '../state/claim';
+import { claimFromNode, claimId, type Claim } from '../state/claim';
 import { progressTowards, type Ledger } from '../state/ledger';
 import { Timers, type TimerState } from '../state/timers';
 import { Agenda, type Action, type Notice } from './actions';
@@ -25,7 +25,7 @@ import {
 import { verificationHold, verify } from './verify';
 
 /** A node that this gate has not seen may just have joined. */
-const VANISHED_MS = 60_000;
+const VANISHED_MS = 10_000;
 
 export interface GateState {
   readonly ledger: Ledger;
@@ -50,10 +50,10 @@ function adoptAdmittedNodes(rollout: Rollout): Rollout {
   const adopted = rollout.view
     .nodes()
     .filter((node) => isAdmitted(node) && !rollout.claims.has(node.name))
-    .flatMap((node) => recordOn(node) ?? []);
+    .flatMap((node) => claimFromNode(node) ?? []);
   if (adopted.length === 0) return rollout;
   const { ledger } = rollout;
-  return withLedger(rollout, { ...ledger, claims: [...ledger.claims, ...adopted.map(claimFrom)] });
+  return withLedger(rollout, { ...ledger, claims: [...ledger.claims, ...adopted] });
 }
 
 function withSettled(rollout: Rollout, ledger: Ledger, open: OpenClaim): Ledger {

@@ -4,7 +4,7 @@ import type { Hold } from '../hold';
 import { indexBy } from '../lists';
 import type { ClusterView, Job, Node, Plan } from '../model';
 import { SUC_LABEL } from '../names';
-import { recordOn, type Claim, type NodeRecord } from '../state/claim';
+import { hasNoTriesLeft, recordOn, type Claim, type NodeRecord } from '../state/claim';
 import type { Ledger } from '../state/ledger';
 import type { Settings, StageSettings } from '../state/settings';
 import { asTag, standing } from '../versions/version';
@@ -70,6 +70,8 @@ function stateOf(rollout: Omit<Rollout, 'claims'>, claim: Claim, node: Node): Op
   // While a commit is half applied, a node may be in no stage only because its Plan is missing.
   const hasLeft = rollout.disagreement ? hasOptedOut(node) : !rollout.stageOf.has(node.name);
   if (hasLeft) return 'left';
+  // A channel that moves is not a person, so it does not end this halt.
+  if (rollout.settings.channel && hasNoTriesLeft(claim)) return 'current';
   const hasNewTarget = (rollout.target ?? claim.version) !== claim.version;
   // It was withdrawn before the restart, or the node has fallen back since.
   const needsNewAdmission = claim.step === 'settle' && isBehind(node, claim.version);

@@ -46,9 +46,19 @@ export function otherServersHold(rollout: Rollout, node: Node): Hold | undefined
   return undefined;
 }
 
-export function serverRoomHold(rollout: Rollout, others: readonly OpenClaim[]): Hold | undefined {
-  const servers = others.filter(({ node }) => isServer(node));
-  return waitFor(rollout, servers, 'concurrency', 'servers go one at a time');
+export const serverRoomHold = (rollout: Rollout, others: readonly OpenClaim[]): Hold | undefined =>
+  waitFor(rollout, others, 'concurrency', 'a server goes alone');
+
+/** It has been deleted, or another gate has seen it join before this one has. */
+export function vanishedNodeHold({ ledger, claims }: Rollout): Hold | undefined {
+  const vanished = ledger.claims.find(({ node, uid }) => claims.get(node)?.claim.uid !== uid);
+  return (
+    vanished && {
+      id: 'concurrency',
+      reason: `${vanished.node} was under way, and is not in the cluster.`,
+      advice: 'Waiting for its claim to lapse.',
+    }
+  );
 }
 
 /** Every node under way counts, whichever Plan and version it was admitted under. */

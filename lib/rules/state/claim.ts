@@ -1,7 +1,7 @@
 /** A node's permission to restart. It exists from admission until the node has settled. */
 import * as v from 'valibot';
 import type { Node } from '../model';
-import { CLAIM_ANNOTATION } from '../names';
+import { ADMITTED_LABEL, CLAIM_ANNOTATION } from '../names';
 import { readStored } from './json';
 
 export const STATE_FORMAT = 2;
@@ -62,19 +62,17 @@ export type OwnerBaseline = v.InferOutput<typeof ownerBaseline>;
 export type NodeRecord = v.InferOutput<typeof nodeRecord>;
 export type Claim = v.InferOutput<typeof claim>;
 
+/** A Job that fails or vanishes this often is not started again until a person asks. */
+const MOST_FAILED_JOBS = 3;
+export const hasNoTriesLeft = ({ failedJobs = 0 }: Claim): boolean =>
+  failedJobs >= MOST_FAILED_JOBS;
+
 export const claimId = ({ uid, at }: Pick<Claim, 'uid' | 'at'>): string => `${uid}@${at}`;
 
 export function identityOf(whole: Claim | NodeRecord): Pick<Claim, keyof typeof identity> {
   const { node, uid, plan, version, at, alone, snapshotOf } = whole;
   return { node, uid, plan, version, at, alone, snapshotOf };
 }
-
-/** The claim for a record alone. Nobody knows how far it had got, so the drain and the checks are repeated. */
-export const claimFrom = (record: NodeRecord): Claim => ({
-  ...identityOf(record),
-  step: 'drain',
-  hadJob: true,
-});
 
 const records = new WeakMap<Node, NodeRecord | undefined>();
 
@@ -86,6 +84,13 @@ export function recordOn(node: Node): NodeRecord | undefined {
   const isOwn = stored.kind === 'read' && stored.value.uid === node.uid;
   records.set(node, isOwn ? stored.value : undefined);
   return records.get(node);
+}
+
+/** The claim of a Node whose record is not in the ledger. Without the label, it is checked as if it were new. */
+export function claimFromNode(node: Node): Claim | undefined {
+  const record = recordOn(node);
+  const step = ADMITTED_LABEL in node.labels ? 'upgrade' : 'cordon';
+  return record && { ...identityOf(record), step, hadJob: true };
 }
 
 export const formatRecord = (record: NodeRecord): string =>

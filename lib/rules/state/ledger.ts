@@ -2,7 +2,15 @@
 import * as v from 'valibot';
 import { workloadLabel } from '../budgets/workloads';
 import type { Node } from '../model';
-import { claim, claimFrom, claimId, nodeRecord, recordOn, STATE_FORMAT, type Claim } from './claim';
+import {
+  claim,
+  claimFromNode,
+  claimId,
+  identityOf,
+  nodeRecord,
+  STATE_FORMAT,
+  type Claim,
+} from './claim';
 import { readStored, type Reading } from './json';
 
 /** With these, the longest names that Kubernetes allows still leave the ledger within a ConfigMap's 1 MiB. */
@@ -42,10 +50,17 @@ const formatOne = v.pipe(
     progress: v.optional(progress),
   }),
   v.transform((old): Ledger => {
-    const claims = old.claims.map((record) => {
+    const claims = old.claims.map((record): Claim => {
       const settled = old.settledOwners[claimId(record)] ?? [];
       const digits = record.owners.map((owner) => Number(settled.includes(workloadLabel(owner))));
-      return { ...claimFrom(record), record, settled: digits.join('') };
+      // Nobody knows how far its Job has got, so the drain and the last checks are repeated.
+      return {
+        ...identityOf(record),
+        step: 'drain',
+        hadJob: true,
+        record,
+        settled: digits.join(''),
+      };
     });
     return { format: STATE_FORMAT, claims, progress: old.progress };
   }),
@@ -55,7 +70,7 @@ export const readLedger = (text: string | undefined): Reading<Ledger> =>
   readStored(text, [formatOne, ledger]);
 
 export function rebuildLedger(nodes: readonly Node[]): Ledger {
-  const claims: Claim[] = nodes.flatMap((node) => recordOn(node) ?? []).map(claimFrom);
+  const claims = nodes.flatMap((node) => claimFromNode(node) ?? []);
   return { format: STATE_FORMAT, claims };
 }
 

@@ -71,6 +71,8 @@ const settings = v.object({
   channel: v.optional(v.string()),
   paused: v.boolean(),
   stages: list(stage),
+  /** That of the Plans which belong to these settings. */
+  stagesDigest: v.optional(v.string()),
   verifyPlan: v.string(),
   settleMs: amount,
   timeoutMs: amount,

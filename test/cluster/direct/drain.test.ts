@@ -94,7 +94,7 @@ const NAMES = Object.keys(CASES);
 async function watchDeletions(cluster: Cluster) {
   const byNode: Record<string, Record<string, number>> = {};
   await cluster.client.follow('/api/v1/pods', ({ metadata, spec }) => {
-    if (!metadata.deletionTimestamp || metadata.namespace === 'system-upgrade') return;
+    if (!metadata.deletionTimestamp || metadata.namespace !== 'default') return;
     const deleted = (byNode[spec.nodeName] ??= {});
     deleted[metadata.name.replace(`-${spec.nodeName}`, '')] ??= metadata.deletionGracePeriodSeconds;
   });

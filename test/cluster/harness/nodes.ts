@@ -85,6 +85,7 @@ export function staticPodManifest(node, component: string, release: string) {
     },
     spec: {
       nodeName: name,
+      priorityClassName: 'system-cluster-critical',
       tolerations: [{ operator: 'Exists' }],
       containers: [{ name: component, image: imageOf(component, release) }],
     },

@@ -104,6 +104,7 @@ test.each<[string, string, Partial<Scene>]>([
     { props: WIDE, more: [ledgerObject([claimOf('agent-2', 'agent-plan')])] },
   ],
   ['concurrency', 'agent-1', { more: [underWay('agent-2')] }],
+  ['concurrency', 'agent-1', { props: WIDE, more: [underWay('agent-unseen')] }],
   [
     'zone',
     'agent-1',

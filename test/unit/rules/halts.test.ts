@@ -1,7 +1,8 @@
 /** A release that kills a canary, and all that may happen next. */
 import { agents, names, servers } from '../../cluster/harness/nodes';
 import { Model } from '../../support/model';
-import { NEW } from '../../support/synth';
+import { claimOf, ledgerObject } from '../../support/objects';
+import { find, NEW } from '../../support/synth';
 
 const FIX = 'v1.34.10+rke2r2';
 const CHANNEL = { channel: 'https://corp.test/stable' };
@@ -42,21 +43,71 @@ test.each<[string, object, object, string?]>([
   },
 );
 
-test('a corrected version goes to the servers and then to the broken node, even without its pool', async () => {
+test.each([
+  [FIX, ['zebra', 'server-1']],
+  ['v1.35.7+rke2r1', ['server-1', 'zebra']],
+])('the corrected version %s goes to %j first, even without the pool', async (version, first) => {
   const model = await haltedAtTheCanary();
-  model.commit({ ...WIDE, version: FIX });
+  model.commit({ ...WIDE, version });
   await model.finish();
-  expect(model.restarts.slice(2)).toEqual(['server-1', 'zebra', ...names(agents(3))]);
+  expect(model.restarts.slice(2)).toEqual([...first, ...names(agents(3))]);
 });
 
-test('a correction that is just as broken reaches no other agent', async () => {
+test('a correction that is just as broken reaches no other node', async () => {
   const model = await haltedAtTheCanary();
   model.commit({ ...WIDE, version: FIX });
-  await model.runUntil(() => model.restarts.length === 4);
+  await model.runUntil(() => model.restarts.length === 3);
   model.workloads[0].brokenBy = FIX;
   await model.runFor(120_000);
-  expect(model.restarts.slice(2)).toEqual(['server-1', 'zebra']);
+  expect(model.restarts.slice(2)).toEqual(['zebra']);
   expect(model.outcome.holds.get('agent-1').id).toBe('halted');
+});
+
+describe('where the broken node shares a workload with a server', () => {
+  async function corrected(version: string) {
+    const model = await haltedAtTheCanary();
+    model.workloads.push({ name: 'dns', on: ['server-1', 'zebra'] });
+    model.commit({ ...WIDE, version });
+    return model;
+  }
+
+  test('a corrected patch is enough', async () => {
+    const model = await corrected(FIX);
+    await model.finish();
+    expect(model.restarts).toHaveLength(7);
+  });
+
+  test('the next minor, which the server would have to take first, needs a person', async () => {
+    const model = await corrected('v1.35.7+rke2r1');
+    await model.runFor(5000);
+    expect(model.outcome.holds.get('server-1')).toMatchObject({ id: 'budget', needsPerson: true });
+  });
+});
+
+test('a change of pools that has reached only one Plan does not end the halt', async () => {
+  const model = await haltedAtTheCanary();
+  const agentPlan = find(model.manifests, 'Plan', 'agent-plan');
+  model.commit({
+    ...WIDE,
+    pools: [{ name: 'canary', nodeLabel: { key: 'tier', values: ['other'] } }],
+  });
+  Object.assign(find(model.manifests, 'Plan', 'agent-plan'), agentPlan);
+  await model.runFor(120_000);
+  expect(model.restarts).toHaveLength(2);
+  expect(model.outcome.holds.get('zebra').id).toBe('halted');
+});
+
+test('three failed Jobs halt the rollout although the channel moves', async () => {
+  const model = new Model(NODES, [], CHANNEL);
+  model.ledger = ledgerObject([
+    claimOf('server-1', 'server-plan', { step: 'drain', failedJobs: 3 }),
+  ]).data['ledger.json'];
+  model.commit(CHANNEL, FIX);
+  await model.runFor(120_000);
+  expect(model.restarts).toEqual([]);
+  model.node('server-1').annotations['rke2-upgrade/retry'] = 'now';
+  await model.finish();
+  expect(model.node('server-1').version).toBe(FIX);
 });
 
 test('leaving the node out ends the halt', async () => {

@@ -115,6 +115,33 @@ describe('a gate that has been away', () => {
   });
 });
 
+describe('a claimed node gets no label', () => {
+  const paused = { props: { paused: true } };
+
+  test("under an admin's new cordon", async () => {
+    const { claim } = await look({ cordoned: true }, { step: 'cordon', cordon: false });
+    expect(claim.step).toBe('settle');
+  });
+
+  test('in a pause, long after its admission', async () => {
+    const { claim } = await look(
+      { cordoned: true },
+      { step: 'drain', at: NOW - 2_000_000 },
+      paused,
+    );
+    expect(claim.step).toBe('drain');
+  });
+
+  test('in a pause, by a ledger that is rebuilt', async () => {
+    const objects = objectsWith({ cordoned: true }, { step: 'settle' }, paused);
+    find(objects, 'ConfigMap', 'rke2-upgrade-ledger').data = {};
+    expect(gistOf(await lookAt(objects))).toMatchObject({
+      claim: { step: 'settle' },
+      admitted: undefined,
+    });
+  });
+});
+
 describe('a Job', () => {
   const node = { cordoned: true, labels: ADMITTED };
   const message = '+ cp /opt/rke2 /host/usr/bin/rke2\ncp: Read-only file system\n';

@@ -103,3 +103,28 @@ async function roll({
 
 test('no admission breaks a budget, the quorum, the order or the zone, and a healthy cluster finishes clean', () =>
   fc.assert(fc.asyncProperty(clusters, roll), { seed: 1, numRuns: 60 }));
+
+test('Deployments with pods that have long been broken stall nothing', () =>
+  fc.assert(
+    fc.asyncProperty(
+      fc.array(fc.array(fc.tuple(upTo(3), fc.boolean()), { minLength: 2, maxLength: 6 }), {
+        minLength: 1,
+        maxLength: 3,
+      }),
+      async (deployments) => {
+        const workloads = deployments.map((pods, index) => ({
+          name: `app-${index}`,
+          kind: 'Deployment',
+          warmUpMs: 2000,
+          on: pods.map(([place]) => `agent-${place + 1}`),
+          down: pods.flatMap(([, isBroken], pod) => (isBroken ? [pod] : [])),
+        }));
+        const model = new Model([...servers(1), ...agents(4)], workloads, {
+          agents: { concurrency: 3 },
+        });
+        await model.finish(60_000);
+        expect(model.restarts).toHaveLength(5);
+      },
+    ),
+    { seed: 1, numRuns: 40 },
+  ));
