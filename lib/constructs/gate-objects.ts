@@ -96,8 +96,13 @@ function gateContainer(config: RolloutConfig): k8s.Container {
     name: 'gate',
     image: imageOf('gate', config),
     imagePullPolicy: config.imagePullPolicy,
-    // Without the flag, V8 would keep as much again in reserve as a large cluster takes.
-    command: ['node', '--max-semi-space-size=2', `${CODE_FOLDER}/${CODE_FILE}`],
+    // Without the flags, V8 keeps more in reserve than a large cluster takes.
+    command: [
+      'node',
+      '--max-semi-space-size=2',
+      '--heap-growing-percent=10',
+      `${CODE_FOLDER}/${CODE_FILE}`,
+    ],
     resources: { requests: amounts('20m', '128Mi'), limits: amounts('1', '512Mi') },
     securityContext: UNPRIVILEGED,
     volumeMounts: [{ name: 'code', mountPath: CODE_FOLDER, readOnly: true }],

@@ -160,7 +160,10 @@ export class Gate {
     }
     this.stillSince = undefined;
     const holds = new Map(outcome.holds);
-    if (outcome.unverified) holds.set(settings.verifyPlan, outcome.unverified);
+    // While nodes wait, it would only say the same again.
+    const { unverified } = outcome;
+    if (unverified && (holds.size === 0 || unverified.id === 'past-target'))
+      holds.set(settings.verifyPlan, unverified);
     this.reporter.holding(holds, settings.verifyPlan);
   }
 

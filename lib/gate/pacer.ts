@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 const BURST_MS = 5;
 /** Windows open and Leases go stale with no event to say so. */
 const TICK_MS = 1000;
-const LONGEST_REST_MS = 5000;
+const LONGEST_REST_MS = 10_000;
 /** For how long after its last write the gate counts as busy. */
 const BUSY_MS = 15_000;
 /** It rests this many times as long as its last look took. */

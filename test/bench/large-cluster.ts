@@ -90,6 +90,8 @@ function* objects(size: number): Iterable<[string, any]> {
       `team-${Math.floor(index / WORKLOADS_PER_NAMESPACE)}`,
       random.between(3, 7),
     ];
+    if (index % WORKLOADS_PER_NAMESPACE === 0)
+      yield ['namespaces', { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } }];
     const [manifest] = workloadManifests({
       name,
       replicas,
