@@ -35,8 +35,8 @@ import type { Admission } from './admission';
 import { isAwaitingRestart } from './halt';
 import { hasRestarted, planNamed, type OpenClaim, type Rollout, type Stage } from './rollout';
 
-/** SUC often replaces a new Job within its first second. */
-const JOB_MISSING_MS = 3000;
+/** SUC often replaces a new Job, and in a batch gets to each only in turn. */
+const JOB_MISSING_MS = 10_000;
 const ONE_REQUEST_MS = 10_000;
 
 export const NOT_ADMITTED = { [ADMITTED_LABEL]: null, [ADMITTED_BY_LABEL]: null };
@@ -140,11 +140,16 @@ export class NodeSteps {
 
     const hasCompleted = planLabel(stage.plan) in node.labels;
     const isMissing = jobs.length === 0 && !hasCompleted && this.isApplying(stage);
-    const hasVanished = isMissing && this.timers.hasHeld(`job ${claimId(claim)}`, JOB_MISSING_MS);
+    const hasVanished = isMissing && this.isControllerIdle();
     if (!failure && !hasVanished) return claim;
     const what = failure ? `has failed: ${lastWords}` : 'has vanished.';
     this.say('JobFailed', `The Job on ${node.name} ${what}`, true);
     return { ...this.startOver(claim), failedJobs: (claim.failedJobs ?? 0) + 1 };
+  }
+
+  private isControllerIdle(): boolean {
+    const lastMadeAt = Math.max(0, ...this.rollout.jobs.map(({ createdAt }) => createdAt));
+    return this.timers.hasHeld(`job ${claimId(this.open.claim)} ${lastMadeAt}`, JOB_MISSING_MS);
   }
 
   /** The annotation may outlast a few looks, and is one request all the same. */

@@ -11,8 +11,8 @@ import { ourPlans, type Rollout } from './rollout';
 import { isGated, isVerifier } from './stages';
 
 export const GATE_CONDITION = 'Settled';
-/** In a busy rollout, the next admission makes SUC look anyway. */
-const STALE_LIST_MS = 1000;
+/** Longer than SUC takes over a Plan that has no new node. */
+const STALE_LIST_MS = 10_000;
 
 /** The gate cannot do its work, which only it can know. */
 export const FAILING = 'Failing';
@@ -73,6 +73,16 @@ function listsNodeWithoutJob({ view, jobsByNode }: Rollout, plan: Plan): boolean
   });
 }
 
+/**
+ * SUC makes the Jobs first and lists their nodes afterwards, which can take minutes. A write in between fails
+ * its update, whereupon it deletes those Jobs as out of turn and begins again.
+ */
+function isMakingJobs({ stages }: Rollout, plan: Plan): boolean {
+  const listed = new Set(plan.applying);
+  const { nodes = [] } = stages.find((stage) => stage.plan === plan.name) ?? {};
+  return nodes.some((node) => isAdmitted(node) && !listed.has(node.name));
+}
+
 export function updatePlans(
   rollout: Rollout,
   condition: Condition,
@@ -81,8 +91,10 @@ export function updatePlans(
 ): void {
   for (const plan of ourPlans(rollout).filter(isOurs)) {
     const ofChannel = channelConditions(plan);
+    if (ofChannel.length === 0 && isMakingJobs(rollout, plan)) continue;
+    const unchanged = `stale ${plan.name} ${plan.resourceVersion}`;
     const needsNudge =
-      listsNodeWithoutJob(rollout, plan) && timers.hasHeld(`stale ${plan.name}`, STALE_LIST_MS);
+      listsNodeWithoutJob(rollout, plan) && timers.hasHeld(unchanged, STALE_LIST_MS);
     if (needsNudge || ofChannel.length > 0 || !has(plan, condition))
       agenda.add({ type: 'set-conditions', plan, conditions: [condition, ...ofChannel] });
   }

@@ -160,3 +160,13 @@ test('a new node past the target is left alone and fails verification, while the
     await expectCleanFinish(cluster, { except: ['agent-ahead'] });
     expect(cluster.observer.cordoned).not.toContain('agent-ahead');
   }));
+
+test('thirty agents at once, whose Jobs take SUC many seconds to make', () =>
+  withCluster(
+    { suc: true, nodes: [...servers(1, { version: NEW }), ...agents(31)] },
+    async (cluster) => {
+      await begin(cluster, { version: NEW, agents: { concurrency: '100%' } });
+      await expectCleanFinish(cluster);
+      expect(cluster.kubelets.logs.filter(({ line }) => line.includes('has vanished'))).toEqual([]);
+    },
+  ));

@@ -162,7 +162,7 @@ describe('a Job', () => {
   });
 
   test.each<[number | undefined, string, number, object, Partial<Scene>]>([
-    [1, 'has vanished', 3000, node, { edit: applying }],
+    [1, 'has vanished', 10_000, node, { edit: applying }],
     [undefined, 'is being replaced by SUC', 1000, node, { edit: applying }],
     [undefined, 'SUC has yet to make', 60_000, node, {}],
     [
@@ -318,3 +318,17 @@ test("the verifying Job is renewed before Prometheus's stock alert for a long Jo
   };
   expect([await withJobOfAge(3600), await withJobOfAge(7 * 3600)]).toEqual([[], ['delete-job']]);
 });
+
+test.each([
+  ['is idle', true, {}],
+  ["is making another node's Job", false, { labels: ADMITTED }],
+])(
+  'a Plan that lists a node with no Job, while SUC %s, is written to: %s',
+  async (_, isWritten, node) => {
+    const edit = (objects) => find(objects, 'Plan', 'agent-plan').status.applying.push('agent-9');
+    const objects = objectsWith(node, {}, { edit });
+    const { state } = await lookAt(objects, NOW - 10_000);
+    const { actions } = await lookAt(objects, NOW, state.timers);
+    expect(actions.some((action: any) => action.plan?.name === 'agent-plan')).toBe(isWritten);
+  },
+);
