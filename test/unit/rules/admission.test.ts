@@ -1,5 +1,5 @@
 import { describeHold } from '../../../lib/rules/hold';
-import { agents, servers } from '../../cluster/harness/nodes';
+import { agents, names, servers } from '../../cluster/harness/nodes';
 import { pdbManifest } from '../../cluster/harness/workloads';
 import {
   ago,
@@ -353,6 +353,18 @@ test.each<[string | undefined, string, object, object]>([
     workloads: [{ name: 'db', on: ['agent-1', 'agent-2'], ...workload }],
   });
   expect(hold?.id).toBe(id);
+});
+
+test("a pod that our restart took down does not use up a Deployment's excuse", async () => {
+  const claim = claimOf('agent-2', 'agent-plan', { owners: [baseline('Deployment', 'web')] });
+  const hold = await holdFor('agent-1', {
+    props: WIDE,
+    more: [
+      ledgerObject([claim], { settledAt: { 'agent-plan': 1 }, shortfalls: { 'default/web': 1 } }),
+    ],
+    workloads: [{ name: 'web', kind: 'Deployment', on: names(agents(4)), down: [1] }],
+  });
+  expect(hold.reason).toBe('Deployment default/web would have 2 of 4 ready and needs 3.');
 });
 
 test('a single replica goes, and is told', async () => {
