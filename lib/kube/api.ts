@@ -34,6 +34,15 @@ function unreachable(error: unknown): never {
   throw error instanceof ApiError ? error : new ApiError(messageOf(error));
 }
 
+/** A connection that breaks in mid-answer may look like the answer's end. */
+function parseAnswer(body: string): unknown {
+  try {
+    return JSON.parse(body);
+  } catch {
+    throw new ApiError('its answer was cut short, or is not JSON');
+  }
+}
+
 export const hasStatus = (error: unknown, status: number): boolean =>
   error instanceof ApiError && error.status === status;
 export const messageOf = (error: unknown): string =>
@@ -101,7 +110,7 @@ export class Api {
     try {
       return store(
         resource,
-        JSON.parse(await this.text(`${resource.path}/${resource.name}`)) as RawObject,
+        parseAnswer(await this.text(`${resource.path}/${resource.name}`)) as RawObject,
       );
     } catch (error) {
       if (hasStatus(error, 404)) return undefined;
@@ -115,7 +124,7 @@ export class Api {
     const items = new Map<string, Stored<T>>();
     let page: Record<string, string> = { limit: PAGE_SIZE };
     for (;;) {
-      const list = JSON.parse(await this.text(url(resource, page))) as {
+      const list = parseAnswer(await this.text(url(resource, page))) as {
         metadata: { resourceVersion: string; continue?: string };
         items: RawObject[] | null;
       };
@@ -170,7 +179,7 @@ export class Api {
       headers: { 'content-type': contentType },
       body: JSON.stringify(object),
     });
-    return JSON.parse(answer) as RawObject;
+    return parseAnswer(answer) as RawObject;
   }
 
   private call(request: Omit<Request, 'signal'>): Promise<string> {
