@@ -3,7 +3,8 @@ import { APPS, runApp } from '../../support/synth';
 /** The gate's code and the CRD have sources of their own, and are the same in every app. */
 const abridged = (yaml: string) =>
   yaml
-    .replace(/^( {2}gate\.js:) .*\n( {4}.*\n|\n)+/m, '$1 (the gate)\n')
+    .replace(/^( {2}main\.js:) .*\n( {4}.*\n|\n)+/m, '$1 (the gate)\n')
+    .replace(/(rke2-upgrade\/code:) \w+/, '$1 (its hash)')
     .replace(/^(kind: CustomResourceDefinition\n[^]*?\nspec:)\n( .*\n)+/m, '$1 (plan-crd.json)\n');
 
 expect.addSnapshotSerializer({ test: (value) => typeof value === 'string', print: String });
