@@ -6,6 +6,7 @@ import { withCluster, type Cluster } from '../harness/cluster';
 import { kubeconfigFor } from '../harness/control-plane';
 import { agents, etcdOnly, names, servers, windows } from '../harness/nodes';
 import { upstream, UPSTREAM, withUpstream } from '../harness/upstream';
+import { crdManifest } from '../harness/workloads';
 
 async function check(cluster: Cluster, args = '', input?: string) {
   const { code, stdout, stderr } = await cluster.cli(`check -o json ${args}`, input);
@@ -74,6 +75,7 @@ const HEALTHY = {
 
 test('every app checks clean on a healthy cluster, and kustomize builds each folder of the fleet', () =>
   withCluster(HEALTHY, async (cluster) => {
+    await cluster.applyCrds([crdManifest('longhorn.io', 'v1beta2', 'Volume')]);
     for (const app of APPS)
       expect([app, await check(cluster, '-', runApp(app))]).toMatchObject([
         app,
