@@ -2,7 +2,7 @@
 import type { Hold, HoldId } from '../../rules/hold';
 import type { Node } from '../../rules/model';
 import { Admission } from '../../rules/rollout/admission';
-import { nodesBehind, type Rollout } from '../../rules/rollout/rollout';
+import { waitingNodes, type Rollout } from '../../rules/rollout/rollout';
 import { targetOf } from '../../rules/rollout/stages';
 import { findingFor, type Finding, type FindingId } from '../finding';
 import type { Subject } from '../subject';
@@ -61,8 +61,8 @@ export function checkGate(subject: Subject): Finding[] {
   if (!rollout) return standstillFindings(subject);
   const version = subject.plans.map(targetOf).find(Boolean) ?? '';
   const admission = new Admission(rollout, version);
-  const found = nodesBehind(rollout, version)
-    .filter(({ name }) => rollout.claims.get(name)?.state !== 'current')
-    .flatMap((node) => [...findingsOn(node, admission, subject)]);
+  const found = waitingNodes(rollout, version).flatMap((node) => [
+    ...findingsOn(node, admission, subject),
+  ]);
   return [...standstillFindings(subject), ...mergeByCause(found)];
 }

@@ -9,7 +9,7 @@ import { asRelease, asTag } from '../versions/version';
 import type { Agenda } from './actions';
 import { shortfallsOf, type Admission } from './admission';
 import { hasSnapshot, takesSnapshot } from './etcd-snapshot';
-import { nodesBehind, openClaim, type Rollout } from './rollout';
+import { openClaim, waitingNodes, type Rollout } from './rollout';
 
 function progressWith(admission: Admission, node: Node): Progress {
   const { rollout, version } = admission;
@@ -61,19 +61,16 @@ function admit(admission: Admission, node: Node, agenda: Agenda): void {
 /** Returns, by node name, why each of the others waits. */
 export function admitNodes(admission: Admission, agenda: Agenda): Map<string, Hold> {
   const { rollout, version } = admission;
-  const waiting = nodesBehind(rollout, version).filter(
-    ({ name }) => rollout.claims.get(name)?.state !== 'current',
-  );
   const holds = new Map<string, Hold>();
   const candidates: Node[] = [];
-  for (const node of waiting) {
+  for (const node of waitingNodes(rollout, version)) {
     const hold = rollout.disagreement ?? admission.turnHold(node);
     if (hold) holds.set(node.name, hold);
     else candidates.push(node);
   }
   if (candidates.length === 0) return holds;
 
-  for (const { node } of plannedOrder(rollout, candidates, admission.budgets, version)) {
+  for (const node of plannedOrder(rollout, candidates, admission.budgets, version)) {
     const hold = admission.hold(node);
     if (hold) holds.set(node.name, hold);
     else admit(admission, node, agenda);

@@ -129,6 +129,10 @@ export const hasRestarted = ({ node, claim }: OpenClaim): boolean => !isBehind(n
 export const nodesBehind = ({ stages }: Rollout, version: string): Node[] =>
   stages.flatMap(({ nodes }) => nodes.filter((node) => isBehind(node, version)));
 
+/** Those of them that have not been admitted. */
+export const waitingNodes = (rollout: Rollout, version: string): Node[] =>
+  nodesBehind(rollout, version).filter(({ name }) => rollout.claims.get(name)?.state !== 'current');
+
 export const unfinishedNodes = ({ claims }: Rollout, stage: Stage, version: string): Node[] =>
   stage.nodes.filter((node) => claims.has(node.name) || isBehind(node, version));
 

@@ -6,9 +6,8 @@ import type { Node } from '../model';
 import { isBehind, type OpenClaim, type Rollout } from '../rollout/rollout';
 import { withinRoom, type Ledger } from '../state/ledger';
 
-export interface Ranked {
+interface Ranked {
   readonly node: Node;
-  readonly budgets: readonly Budget[];
   /** The time that its slowest budget still needs, to take all of its nodes in turn. */
   readonly longestChainMs: number;
   readonly allChainsMs: number;
@@ -32,7 +31,7 @@ export function plannedOrder(
   nodes: readonly Node[],
   allBudgets: Budgets,
   version: string,
-): Ranked[] {
+): Node[] {
   const turnMs = turnTimes(rollout);
   const hasYetToGo = (name: string): boolean => {
     const node = rollout.view.node(name);
@@ -46,13 +45,13 @@ export function plannedOrder(
       return (nodesLeft / atOnce) * turnMs(budget);
     });
   const rank = (node: Node): Ranked => {
-    const budgets = allBudgets.on(node.name);
-    const own = budgets.map(chainMs);
-    return { node, budgets, longestChainMs: Math.max(0, ...own), allChainsMs: sum(own) };
+    const own = allBudgets.on(node.name).map(chainMs);
+    return { node, longestChainMs: Math.max(0, ...own), allChainsMs: sum(own) };
   };
   return nodes
     .map(rank)
-    .sort((a, b) => b.longestChainMs - a.longestChainMs || b.allChainsMs - a.allChainsMs);
+    .sort((a, b) => b.longestChainMs - a.longestChainMs || b.allChainsMs - a.allChainsMs)
+    .map(({ node }) => node);
 }
 
 /** Adds how long each workload took to come back on a node that has just settled. */
