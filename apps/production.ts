@@ -21,6 +21,6 @@ new RollingRke2Upgrade(new Chart(app, 'production'), 'upgrade', {
     { days: ['tuesday', 'wednesday'], start: '05:00', end: '07:00', timeZone: 'Europe/Paris' },
   ],
   blackoutDates: ['2027-11-26', '2027-12-20..2028-01-02'],
-  gate: { settle: '1m', waitFor: ['longhorn'], ignore: ['ci/*'] },
+  gate: { settle: '1m', waitForPods: { matchLabels: { kind: 'batch' } }, ignore: ['ci/*'] },
 });
 app.synth();

@@ -2,7 +2,7 @@ import { Option, type Command } from 'commander';
 import { qualified } from '../rules/model';
 import { CannotRun } from './cannot-run';
 import { buildCheckReport, type CheckReport } from './checks/report';
-import { collect, COLLECTIONS, type CollectionName } from './cluster/collections';
+import { collect, COLLECTIONS, READ_BY_GATE, type CollectionName } from './cluster/collections';
 import { readManifests } from './cluster/manifests';
 import { takeSnapshot, withApplied, withAwaited } from './cluster/snapshot';
 import { openSource, savedSource, type Source } from './cluster/sources';
@@ -13,18 +13,7 @@ import { asJson, terminalOf } from './output/layout';
 import { choosePlans, Subject } from './subject';
 
 const READS: readonly CollectionName[] = [
-  'plans',
-  'nodes',
-  'pods',
-  'deployments',
-  'statefulSets',
-  'daemonSets',
-  'replicaSets',
-  'disruptionBudgets',
-  'leases',
-  'settings',
-  'ledgers',
-  'pauses',
+  ...READ_BY_GATE,
   'namespaces',
   'serviceAccounts',
   'podSecurityPolicies',

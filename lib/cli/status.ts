@@ -3,7 +3,7 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import { formatDuration, parseDuration } from '../rules/amounts';
 import { parseRelease } from '../rules/versions/version';
 import { CannotRun, LoginRefused } from './cannot-run';
-import type { CollectionName } from './cluster/collections';
+import { READ_BY_GATE, type CollectionName } from './cluster/collections';
 import { takeSnapshot, withAwaited } from './cluster/snapshot';
 import { openSource, type Source } from './cluster/sources';
 import { EXIT, withCommonFlags, type CommonFlags } from './flags';
@@ -20,24 +20,7 @@ interface StatusFlags extends CommonFlags {
   readonly target?: string;
 }
 
-const READS: readonly CollectionName[] = [
-  'plans',
-  'nodes',
-  'pods',
-  'deployments',
-  'statefulSets',
-  'daemonSets',
-  'replicaSets',
-  'disruptionBudgets',
-  'leases',
-  'jobs',
-  'chartJobs',
-  'settings',
-  'ledgers',
-  'pauses',
-  'namespaces',
-  'resolveFailures',
-];
+const READS: readonly CollectionName[] = [...READ_BY_GATE, 'namespaces', 'resolveFailures'];
 
 const REFRESH_MS = 500;
 /** A pull that fails once, or a Job that SUC is replacing, looks like a halt for a moment. */

@@ -81,7 +81,7 @@ export class Subject {
       view,
       settings: settings.value,
       plans: here(chosen),
-      jobs: here(snapshot.jobs),
+      allJobs: snapshot.jobs,
       pausedByHand: here(snapshot.pauses).length > 0,
     };
     const claims = ledger.kind === 'read' ? ledger.value : rebuildLedger(snapshot.nodes);

@@ -19,6 +19,8 @@ const IN_CLUSTER = [
   rule('coordination.k8s.io', ['leases'], WATCH),
   rule('batch', ['jobs'], WATCH),
   rule('upgrade.cattle.io', ['plans'], WATCH),
+  rule('longhorn.io', ['replicas', 'volumes'], WATCH),
+  rule('ceph.rook.io', ['cephclusters'], WATCH),
 ];
 
 const IN_NAMESPACE = [
@@ -48,7 +50,7 @@ function waitForRule({ apiVersion, plural, name }: Precondition): k8s.PolicyRule
 
 export function gateGrant(
   namespace: string,
-  { waitFor }: GateConfig,
+  { waitFor, kuredDaemonSet }: GateConfig,
   stages: readonly PlannedStage[],
 ): Grant {
   const everywhere = waitFor.filter((entry) => !entry.namespace);
@@ -62,7 +64,12 @@ export function gateGrant(
     name: GATE_NAME,
     namespace,
     serviceAccountName: GATE_NAME,
-    inCluster: [...IN_CLUSTER, ...evictionRules(stages), ...everywhere.map(waitForRule)],
+    inCluster: [
+      ...IN_CLUSTER,
+      rule('apps', ['daemonsets'], ['patch'], [kuredDaemonSet]),
+      ...evictionRules(stages),
+      ...everywhere.map(waitForRule),
+    ],
     inNamespace: IN_NAMESPACE,
     elsewhere,
   };

@@ -66,7 +66,10 @@ export function gateSettingsManifest(
     blackouts: config.blackoutDates,
     ignore: gate.ignore,
     waiveStops: gate.waiveStops,
+    waiveHostChecks: gate.waiveHostChecks,
     waitFor: gate.waitFor,
+    waitForPods: gate.waitForPods,
+    kuredDaemonSet: gate.kuredDaemonSet,
     etcdSnapshot: config.etcdSnapshot !== false,
     imagePullPolicy: config.imagePullPolicy,
   };

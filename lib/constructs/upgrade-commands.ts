@@ -1,5 +1,8 @@
 /** Commands for the rke2-upgrade image. They use neither `${` nor `$$`, which Flux and Kubernetes would rewrite. */
-import { ADMITTED_LABEL, SNAPSHOT_ANNOTATION } from '../rules/names';
+import { HOST_CHECKS } from '../rules/hosts/checks';
+import { HOST_CHECK_FUNCTIONS } from '../rules/hosts/script';
+import { ADMITTED_LABEL, SNAPSHOT_ANNOTATION, WAIVED_ANNOTATION } from '../rules/names';
+import { shellWord } from '../rules/wording';
 
 const ENTRYPOINT = '/bin/upgrade.sh';
 const NEW_BINARY = '/opt/rke2';
@@ -27,6 +30,25 @@ upgrade() {
   confirm_admission
   exec sh -c '${ENTRYPOINT} upgrade 2> /dev/termination-log || { cat /dev/termination-log >&2; exit 1; }'
 }
+`;
+
+const refusals = HOST_CHECKS.filter(({ probe, onlyWarns }) => probe && !onlyWarns).map(
+  ({ name, problem, fix }) => `    ${name}) why=${shellWord(`${problem}. ${fix}`)} ;;`,
+);
+
+/** The gate's own check may be days old. Waivers come from the Node, since a change to this command replaces running Jobs. */
+const CHECK_HOST = `${HOST_CHECK_FUNCTIONS}
+look_at_host
+for check in $(failed_checks); do
+  case $check in
+${refusals.join('\n')}
+    *) continue ;;
+  esac
+  # A retry that finds the binary swapped touches nothing.
+  if cmp -s ${NEW_BINARY} "/host$binary"; then break; fi
+  read_node annotations.${WAIVED_ANNOTATION} | tr ' ' '\\n' | grep -qxF "$check" ||
+    refuse "The host check $check failed: it $why"
+done
 `;
 
 /**
@@ -72,6 +94,6 @@ snapshots prune --name ${SNAPSHOT_PREFIX} --etcd-snapshot-retention ${retention}
 
 /** With a retention, it first takes the etcd snapshot if the gate has chosen this node for it. */
 export function gatedUpgrade(retention?: number): string[] {
-  const script = `${STEPS}${retention === undefined ? '' : snapshot(retention)}upgrade\n`;
+  const script = `${STEPS}${CHECK_HOST}${retention === undefined ? '' : snapshot(retention)}upgrade\n`;
   return ['sh', '-ec', script.trimStart()];
 }

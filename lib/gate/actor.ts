@@ -11,10 +11,12 @@ function keyOf(action: Action): string {
   switch (action.type) {
     case 'change-node':
       return `${action.node.uid} ${action.node.resourceVersion}`;
-    case 'check-image':
+    case 'check-host':
       return `${action.node.uid} ${action.version}`;
     case 'set-conditions':
       return `${action.plan.uid} ${action.conditions.length} ${action.conditions[0]?.reason}`;
+    case 'set-kured-lock':
+      return `kured ${action.lock.resourceVersion}`;
     case 'delete-job':
       return action.job.uid;
     default:

@@ -79,7 +79,7 @@ export class Gate {
     this.view = new LiveView(api, this.pacer.signal);
     this.instructions = new Instructions(api, this.view, namespace);
     this.ledgers = new LedgerStore(api, this.view, namespace);
-    this.jobs = this.view.watch(jobs(SUC_LABEL.plan, namespace));
+    this.jobs = this.view.watch(jobs(SUC_LABEL.plan));
     this.actor = new Actor(api, (action, answer) => this.noteDone(action, answer));
     this.reporter = new Reporter(api);
   }
@@ -127,7 +127,7 @@ export class Gate {
       view,
       settings: settings.value,
       plans: this.ownPlans(),
-      jobs: this.jobs.values(),
+      allJobs: this.jobs.values(),
       pausedByHand: given.pausedByHand,
       failure:
         this.failure && now - this.failure.at < FAILURE_SHOWN_MS ? this.failure.hold : undefined,

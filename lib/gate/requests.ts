@@ -1,9 +1,8 @@
 /** The API request for each action. */
 import * as resources from '../kube/resources';
 import type { Condition, Plan, Pod } from '../rules/model';
-import { IMAGE_CHECK_LABEL, NO_PREEMPTION_CLASS } from '../rules/names';
 import type { Action } from '../rules/rollout/actions';
-import { UNPRIVILEGED } from '../rules/security';
+import { checkPod } from './check-pod';
 
 type Of<Type extends Action['type']> = Extract<Action, { type: Type }>;
 
@@ -40,35 +39,13 @@ function drainPod({ pod, drain, evictionVersion }: Of<'drain-pod'>): WriteReques
   };
 }
 
-function checkImage({ node, plan, version, pullPolicy }: Of<'check-image'>): WriteRequest {
-  const { namespace, name, uid, spec } = plan;
-  const container = {
-    name: 'check',
-    image: `${spec.upgrade?.image}:${version}`,
-    imagePullPolicy: pullPolicy,
-    command: ['true'],
-    securityContext: UNPRIVILEGED,
+function setKuredLock({ daemonSet, lock, value }: Of<'set-kured-lock'>): WriteRequest {
+  const { annotation, resourceVersion } = lock;
+  return {
+    verb: 'merge',
+    path: `${resources.pathOf('apps/v1', 'daemonsets', daemonSet.namespace)}/${daemonSet.name}`,
+    body: { metadata: { resourceVersion, annotations: { [annotation]: value } } },
   };
-  const pod = {
-    metadata: {
-      name: `rke2-upgrade-check-${node.uid}`,
-      labels: { [IMAGE_CHECK_LABEL]: version },
-      ownerReferences: [{ apiVersion: 'upgrade.cattle.io/v1', kind: 'Plan', name, uid }],
-    },
-    spec: {
-      nodeName: node.name,
-      restartPolicy: 'Never',
-      // The new version may be the fix for a broken CNI.
-      hostNetwork: true,
-      automountServiceAccountToken: false,
-      serviceAccountName: spec.serviceAccountName,
-      priorityClassName: NO_PREEMPTION_CLASS,
-      imagePullSecrets: spec.imagePullSecrets,
-      tolerations: [{ operator: 'Exists' }],
-      containers: [container],
-    },
-  };
-  return { verb: 'create', path: resources.pods(namespace).path, body: pod };
 }
 
 function stamped(condition: Condition, plan: Plan, now: number): Condition {
@@ -97,8 +74,14 @@ export function requestFor(action: Action, now: number): WriteRequest {
       return changeNode(action);
     case 'drain-pod':
       return drainPod(action);
-    case 'check-image':
-      return checkImage(action);
+    case 'check-host':
+      return {
+        verb: 'create',
+        path: resources.pods(action.plan.namespace).path,
+        body: checkPod(action),
+      };
+    case 'set-kured-lock':
+      return setKuredLock(action);
     case 'set-conditions':
       return setConditions(action, now);
     case 'delete-pod':

@@ -26,7 +26,7 @@ interface OnDemand {
   usedAt: number;
 }
 
-/** The cluster, as watches keep it. Leases and the kinds in `waitFor` are watched only while the rules ask. */
+/** The cluster, as watches keep it. Leases, storage and the kinds in `waitFor` are watched only while the rules ask. */
 export class LiveView extends WorkloadIndex implements ClusterView {
   readonly allNodes: Informer<Node>;
   private readonly always: Informer<unknown>[] = [];
@@ -88,8 +88,14 @@ export class LiveView extends WorkloadIndex implements ClusterView {
     return leases.stored(node, resources.NODE_LEASES)?.value.renewedAt ?? 0;
   }
 
-  query(query: ResourceQuery): QueryAnswer {
-    const informer = this.use(resources.anyObjects(query), this.onChange);
+  longhornVolumes = () => this.answer(resources.longhornVolumes());
+  longhornReplicas = () => this.answer(resources.longhornReplicas());
+  cephClusters = () => this.answer(resources.cephClusters());
+  query = (query: ResourceQuery) => this.answer(resources.anyObjects(query));
+
+  /** For a kind that the cluster may not have. */
+  private answer<T>(resource: Resource<T>): QueryAnswer<T> {
+    const informer = this.use(resource, this.onChange);
     if (hasStatus(informer.error, 404)) return { kind: 'no-such-kind' };
     // It holds the nodes that have yet to go, but must not keep those under way from finishing.
     if (informer.error) return { kind: 'unreadable', why: messageOf(informer.error) };

@@ -1,10 +1,13 @@
 import type {
   AnyObject,
+  CephCluster,
   Controller,
   ControllerKind,
   DisruptionBudget,
   Job,
   Lease,
+  LonghornReplica,
+  LonghornVolume,
   Node,
   Plan,
   Pod,
@@ -12,18 +15,11 @@ import type {
 } from '../rules/model';
 import { CHART_JOB_LABEL } from '../rules/names';
 import { formatSelector } from '../rules/selector';
-import {
-  toConfigMap,
-  toController,
-  toDisruptionBudget,
-  toJob,
-  toLease,
-  toNode,
-  toPlan,
-  toPod,
-  type ConfigMap,
-  type RawObject,
-} from './shapes';
+import { toController, toDisruptionBudget } from './controller-shapes';
+import { toNode } from './node-shape';
+import { toPod } from './pod-shape';
+import { toConfigMap, toJob, toLease, toPlan, type ConfigMap, type RawObject } from './shapes';
+import { toCephCluster, toLonghornReplica, toLonghornVolume } from './storage-shapes';
 
 /** A set of objects in the API, and how to read one. */
 export interface Resource<T> {
@@ -51,7 +47,7 @@ export const controllers = (kind: ControllerKind): Resource<Controller> => ({
   path: pathOf('apps/v1', `${kind.toLowerCase()}s`),
   // A Deployment's own are never read, and there are ten of them to each Deployment.
   labelSelector: kind === 'ReplicaSet' ? '!pod-template-hash' : undefined,
-  convert: toController,
+  convert: (raw) => toController(raw, kind),
 });
 
 export const disruptionBudgets = (): Resource<DisruptionBudget> => ({
@@ -71,6 +67,21 @@ export const jobs = (labelSelector: string, namespace?: string): Resource<Job> =
 });
 
 export const chartJobs = (): Resource<Job> => jobs(CHART_JOB_LABEL, 'kube-system');
+
+export const longhornVolumes = (): Resource<LonghornVolume> => ({
+  path: pathOf('longhorn.io/v1beta2', 'volumes'),
+  convert: toLonghornVolume,
+});
+
+export const longhornReplicas = (): Resource<LonghornReplica> => ({
+  path: pathOf('longhorn.io/v1beta2', 'replicas'),
+  convert: toLonghornReplica,
+});
+
+export const cephClusters = (): Resource<CephCluster> => ({
+  path: pathOf('ceph.rook.io/v1', 'cephclusters'),
+  convert: toCephCluster,
+});
 
 export const plans = (namespace?: string): Resource<Plan> => ({
   path: pathOf('upgrade.cattle.io/v1', 'plans', namespace),

@@ -18,17 +18,12 @@ const bucketsOf = ({ labels }: Pod): string[] => [
   ...Object.entries(labels).map(([key, value]) => `${key}=${value}`),
 ];
 
-/** One namespace as it is now. It is built when it is first asked about, and dropped when it changes. */
+/** One namespace's PDBs as they are now. It is built when it is first asked about, and dropped when it changes. */
 class NamespaceIndex {
-  readonly podsByWorkload;
   private readonly podsByBudget = new Map<Selector, Pod[]>();
   private readonly budgetsByPod = new Map<Pod, DisruptionBudget[]>();
 
   constructor(pods: readonly Pod[], budgets: readonly DisruptionBudget[]) {
-    this.podsByWorkload = indexBy(pods, (pod) => {
-      const workload = workloadRefOf(pod);
-      return workload ? [workloadLabel(workload)] : [];
-    });
     const podsByBucket = indexBy(budgets.length > 0 ? pods : [], bucketsOf);
     for (const budget of budgets) {
       const { selector } = budget;
@@ -81,7 +76,9 @@ export class WorkloadIndex {
   private readonly podsByNode = new Groups<Pod>();
   private readonly podsByNamespace = new Groups<Pod>();
   private readonly budgetsByNamespace = new Groups<DisruptionBudget>();
-  private readonly controllers = new Map<ControllerKind, Map<string, Controller>>();
+  private readonly podsByWorkload = new Groups<Pod>();
+  private readonly workloadRefs = new Map<string, WorkloadRef>();
+  private readonly controllersByKind = new Map<ControllerKind, Map<string, Controller>>();
   private readonly namespaces = new Map<string, NamespaceIndex>();
 
   podsOn(node: string): readonly Pod[] {
@@ -93,7 +90,11 @@ export class WorkloadIndex {
   }
 
   podsOf(workload: WorkloadRef): readonly Pod[] {
-    return this.namespace(workload.namespace).podsByWorkload.get(workloadLabel(workload)) ?? [];
+    return this.podsByWorkload.list(workloadLabel(workload));
+  }
+
+  workloads(): readonly WorkloadRef[] {
+    return [...this.workloadRefs.values()];
   }
 
   podsUnder(budget: DisruptionBudget): readonly Pod[] {
@@ -105,17 +106,35 @@ export class WorkloadIndex {
   }
 
   controller(kind: ControllerKind, namespace: string, name: string): Controller | undefined {
-    return this.controllers.get(kind)?.get(qualified({ namespace, name }));
+    return this.controllersByKind.get(kind)?.get(qualified({ namespace, name }));
   }
 
-  deployments(): readonly Controller[] {
-    return [...(this.controllers.get('Deployment')?.values() ?? [])];
+  controllers(kind: ControllerKind): readonly Controller[] {
+    return [...(this.controllersByKind.get(kind)?.values() ?? [])];
   }
 
   protected replacePod(before?: Pod, after?: Pod): void {
     if (before) this.podsByNode.remove(before.node ?? '', before);
     if (after) this.podsByNode.add(after.node ?? '', after);
     this.replaceIn(this.podsByNamespace, before, after);
+    if (before) this.leaveWorkload(before);
+    if (after) this.joinWorkload(after);
+  }
+
+  private joinWorkload(pod: Pod): void {
+    const ref = workloadRefOf(pod);
+    if (!ref) return;
+    const label = workloadLabel(ref);
+    this.podsByWorkload.add(label, pod);
+    this.workloadRefs.set(label, ref);
+  }
+
+  private leaveWorkload(pod: Pod): void {
+    const ref = workloadRefOf(pod);
+    if (!ref) return;
+    const label = workloadLabel(ref);
+    this.podsByWorkload.remove(label, pod);
+    if (!this.podsByWorkload.has(label)) this.workloadRefs.delete(label);
   }
 
   protected replaceBudget(before?: DisruptionBudget, after?: DisruptionBudget): void {
@@ -123,7 +142,7 @@ export class WorkloadIndex {
   }
 
   protected replaceController(kind: ControllerKind, before?: Controller, after?: Controller): void {
-    const ofKind = cached(this.controllers, kind, () => new Map<string, Controller>());
+    const ofKind = cached(this.controllersByKind, kind, () => new Map<string, Controller>());
     if (before) ofKind.delete(qualified(before));
     if (after) ofKind.set(qualified(after), after);
   }

@@ -14,10 +14,14 @@ export const HOLD_IDS = [
   'halted',
   'image',
   'image-pull',
+  'host',
   'paused',
   'window',
   'not-ready',
+  'pressure',
+  'joining',
   'cordoned',
+  'other-actor',
   'previous-job',
   'earlier-stage',
   'soak',
@@ -28,10 +32,13 @@ export const HOLD_IDS = [
   'zone',
   'alone',
   'wait-for',
+  'wait-for-pods',
+  'storage',
   'drain-blocked',
   'budget',
   'budget-forbids',
   'quorum-on-node',
+  'crowded',
   'order',
   'unverified',
   'past-target',
@@ -77,6 +84,12 @@ export const kubectl = (purpose: string, ...args: readonly string[]): Command =>
   purpose,
   args: ['kubectl', ...args],
 });
+
+/** Of several, the one to tell a person. */
+export const gravest = (holds: readonly Hold[]): Hold | undefined =>
+  holds.find(({ needsPerson }) => needsPerson) ??
+  holds.find(({ id }) => id !== 'budget') ??
+  holds[0];
 
 export function describeRemedy({ advice, commands = [] }: Remedy): string {
   const typed = commands.map(({ purpose, args }) => `${purpose}: ${args.map(shellWord).join(' ')}`);

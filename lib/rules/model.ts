@@ -44,12 +44,21 @@ export interface Node {
   readonly ready: boolean;
   /** When it last became, or stopped being, Ready. */
   readonly readyChangedAt: number;
+  readonly createdAt: number;
+  /** A condition under which its kubelet evicts pods, such as DiskPressure. */
+  readonly pressure?: { readonly type: string; readonly since: number };
+  /** Set if `EtcdIsVoter` is not true: the condition's reason. */
+  readonly nonVoter?: string;
   readonly cordoned: boolean;
   readonly taints: readonly Taint[];
   /** RKE2 runs there with a CIS profile, and that profile's own Pod Security defaults. */
   readonly hardened: boolean;
   /** The flags that RKE2 last started with, of those that turn off a static pod or pin its image. */
   readonly rke2Flags: readonly string[];
+  /** `server` or `agent`. RKE2 says so a moment after the Node appears. */
+  readonly rke2Command?: string;
+  /** By flag: the values that RKE2 last started with, of those that the host checks need. */
+  readonly rke2Values: Readonly<Record<string, readonly string[]>>;
 }
 
 export interface Owner {
@@ -76,7 +85,7 @@ export interface Pod {
   readonly image?: string;
   readonly phase: string;
   readonly createdAt: number;
-  /** False once it is being deleted, whatever its condition says. */
+  /** False once it has ended or is being deleted, whatever its condition says. */
   readonly ready: boolean;
   readonly readyChangedAt: number;
   /** Set once it is being deleted: the end of its grace period. */
@@ -89,6 +98,10 @@ export interface Pod {
   readonly lastCrashAt?: number;
   readonly ignored: boolean;
   readonly usesEmptyDir: boolean;
+  /** The annotation by which it asks not to be evicted. */
+  readonly protectedBy?: string;
+  /** Of a host check that has run: what it found. */
+  readonly hostReport?: string;
   readonly runningContainer?: string;
   readonly trouble?: PodTrouble;
 }
@@ -114,6 +127,20 @@ export interface Controller {
   readonly maxUnavailable?: CountOrPercent;
   readonly ignored: boolean;
   readonly images: readonly string[];
+  /** The Helm release that it is part of. */
+  readonly release?: string;
+  /** Some of its pods are still of an earlier template, and it means to replace them. */
+  readonly isRolling: boolean;
+  /** Only on kured's DaemonSet. */
+  readonly kuredLock?: KuredLock;
+}
+
+export interface KuredLock {
+  readonly annotation: string;
+  readonly value?: string;
+  /** How many nodes kured may reboot at once. */
+  readonly slots: number;
+  readonly resourceVersion: string;
 }
 
 export interface DisruptionBudget {
@@ -125,6 +152,50 @@ export interface DisruptionBudget {
   /** An operator maintains it. */
   readonly owned: boolean;
   readonly ignored: boolean;
+  /** Its `unhealthyPodEvictionPolicy` is `AlwaysAllow`. */
+  readonly freesUnreadyPods: boolean;
+  /** From its status. Kubernetes can read the scale of an operator's own kind, which we cannot. */
+  readonly expectedPods: number;
+  /** Kubernetes could not work out its status. */
+  readonly hasFailedToSync: boolean;
+}
+
+export interface LonghornVolume {
+  readonly namespace: string;
+  readonly name: string;
+  readonly ignored: boolean;
+  readonly state: string;
+  readonly robustness: string;
+  readonly degradedAt: number;
+  readonly wantedReplicas: number;
+  readonly attachedTo?: string;
+  /** A pod that has yet to start is waiting for it. */
+  readonly isAwaited: boolean;
+}
+
+export interface LonghornReplica {
+  readonly namespace: string;
+  readonly volume: string;
+  readonly node: string;
+  /** It has been built, and has not failed since. */
+  readonly hasData: boolean;
+  readonly isRunning: boolean;
+  /** The pod that its process runs in. */
+  readonly instanceManager?: string;
+  /** When Longhorn last wrote it. A saved file does not say. */
+  readonly writtenAt?: number;
+}
+
+export interface CephCluster {
+  readonly namespace: string;
+  readonly name: string;
+  readonly ignored: boolean;
+  readonly isExternal: boolean;
+  readonly health: string;
+  /** The names of the health checks that fail, such as `OSD_DOWN`. */
+  readonly failing: readonly string[];
+  readonly checkedAt: number;
+  readonly changedAt: number;
 }
 
 export interface Lease {
@@ -140,6 +211,8 @@ export interface Job {
   readonly createdAt: number;
   readonly complete: boolean;
   readonly failure?: string;
+  /** It is that of a `verify-plan`, which only waits. */
+  readonly isVerifier: boolean;
 }
 
 export interface PlanContainer {
@@ -206,8 +279,8 @@ export interface AnyObject {
   readonly status?: { readonly conditions?: readonly Condition[] };
 }
 
-export type QueryAnswer =
-  | { readonly kind: 'objects'; readonly objects: readonly AnyObject[] }
+export type QueryAnswer<T = AnyObject> =
+  | { readonly kind: 'objects'; readonly objects: readonly T[] }
   | { readonly kind: 'no-such-kind' }
   | { readonly kind: 'unreadable'; readonly why: string };
 
@@ -219,11 +292,16 @@ export interface ClusterView {
   podsOf(workload: WorkloadRef): readonly Pod[];
   podsUnder(budget: DisruptionBudget): readonly Pod[];
   controller(kind: ControllerKind, namespace: string, name: string): Controller | undefined;
-  deployments(): readonly Controller[];
+  controllers(kind: ControllerKind): readonly Controller[];
+  /** Every owner that has a pod. */
+  workloads(): readonly WorkloadRef[];
   budgetsCovering(pod: Pod): readonly DisruptionBudget[];
   /** When the node's kubelet last renewed its Lease, or 0 if it has none. */
   leaseRenewedAt(node: string): number;
   chartJobs(): readonly Job[];
+  longhornVolumes(): QueryAnswer<LonghornVolume>;
+  longhornReplicas(): QueryAnswer<LonghornReplica>;
+  cephClusters(): QueryAnswer<CephCluster>;
   query(query: ResourceQuery): QueryAnswer;
 }
 

@@ -24,9 +24,16 @@ export const ADMITTED_LABEL = 'rke2-upgrade/admitted';
 export const ADMITTED_BY_LABEL = 'rke2-upgrade/admitted-by';
 export const CLAIM_ANNOTATION = 'rke2-upgrade/claim';
 export const SNAPSHOT_ANNOTATION = 'rke2-upgrade/snapshot';
-/** The version whose image has been tried on a node. */
+/** The version that a host has been checked for, and what that found. */
 export const CHECKED_ANNOTATION = 'rke2-upgrade/checked';
+export const FINDINGS_ANNOTATION = 'rke2-upgrade/findings';
+/** The host checks that a node's Job is to overlook. */
+export const WAIVED_ANNOTATION = 'rke2-upgrade/waived';
+/** On a pod that checks a host, and the name of the container that does so. */
 export const IMAGE_CHECK_LABEL = 'rke2-upgrade/image-check';
+export const HOST_CHECK_CONTAINER = 'check';
+/** The node's cordon is the gate's own, which is waiting for pods to finish there. */
+export const WAITING_ANNOTATION = 'rke2-upgrade/waiting';
 
 /** On a Plan: which division of the nodes into stages it belongs to. SUC keeps such keys off its Jobs, so a change replaces none. */
 export const STAGES_ANNOTATION = 'rke2-upgrade.cattle.io/stages';

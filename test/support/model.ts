@@ -1,12 +1,14 @@
 /** A cluster in simulated time, around the gate's one function. It stands in for the API server, SUC and the kubelets. */
 import type { NodeSpec } from '../cluster/harness/nodes';
 import {
+  ago,
   applied,
   configMapObject,
   imageCheckObject,
   jobObjects,
   nodeObjects,
   NOW,
+  reporting,
   workloadObjects,
   type WorkloadState,
 } from './objects';
@@ -19,6 +21,7 @@ export interface ModelNode extends NodeSpec {
   cordoned?: boolean;
   /** The version of its Job, while it has one. */
   job?: string;
+  jobPlan?: string;
   hasCheckPod?: string;
   /** Set from its restart on. */
   backAt?: number;
@@ -49,6 +52,8 @@ export class Model {
   onRestart: (node: ModelNode) => void = () => undefined;
   /** False for an action that a killed gate never takes. */
   survives = () => true;
+  /** Other objects, as they are at each look. */
+  more = (): any[] => [];
   manifests: any[];
 
   constructor(
@@ -126,7 +131,7 @@ export class Model {
     const name =
       action.node?.name ?? action.pod?.node ?? action.job.labels['upgrade.cattle.io/node'];
     const node = this.node(name);
-    if (action.type === 'check-image') node.hasCheckPod = action.version;
+    if (action.type === 'check-host') node.hasCheckPod = action.version;
     if (action.type === 'delete-pod') node.hasCheckPod = undefined;
     if (action.type === 'delete-job') node.job = undefined;
     if (action.type !== 'change-node') return;
@@ -139,6 +144,7 @@ export class Model {
     const { latestVersion } = find(this.manifests, 'Plan').status;
     if (node.labels['rke2-upgrade/admitted'] !== latestVersion || node.job) return;
     node.job = latestVersion;
+    node.jobPlan = JSON.parse(node.annotations['rke2-upgrade/claim']).plan;
     const release = latestVersion.replace('-', '+');
     if (node.installed === release) return;
     node.installed = release;
@@ -152,7 +158,6 @@ export class Model {
     const renewTime = new Date(this.now).toISOString();
     const ofNode = (node: ModelNode) => {
       const [object, lease, ...staticPods] = nodeObjects(node);
-      const plan = node.role === 'agent' ? 'agent-plan' : 'server-plan';
       const state = this.isAway(node)
         ? { running: {} }
         : { terminated: { exitCode: 255, reason: 'Unknown' } };
@@ -161,11 +166,12 @@ export class Model {
         { ...lease, spec: { renewTime } },
         ...staticPods,
         ...(node.job
-          ? jobObjects(plan, node.name, { state, phase: this.isAway(node) ? 'Running' : 'Failed' })
+          ? jobObjects(node.jobPlan, node.name, {
+              state,
+              phase: this.isAway(node) ? 'Running' : 'Failed',
+            })
           : []),
-        ...(node.hasCheckPod
-          ? [imageCheckObject(node.name, { phase: 'Succeeded' }, node.hasCheckPod)]
-          : []),
+        ...(node.hasCheckPod ? [imageCheckObject(node.name, reporting(), node.hasCheckPod)] : []),
       ];
     };
     const ofWorkload = (workload: ModelWorkload) => {
@@ -175,10 +181,16 @@ export class Model {
         showsDown(name) || workload.down?.includes(index) ? [index] : [],
       );
       const objects = workloadObjects({ ...workload, down });
-      for (const { spec, status } of objects.filter(({ kind }) => kind === 'Pod')) {
+      for (const [index, { spec, status }] of objects
+        .filter(({ kind }) => kind === 'Pod')
+        .entries()) {
         const { backAt } = this.node(spec.nodeName);
         const changedAt = Math.min(this.now, backAt + (workload.warmUpMs ?? 0));
-        if (backAt) status.conditions[0].lastTransitionTime = new Date(changedAt).toISOString();
+        const isBrokenForGood = workload.down?.includes(index);
+        if (backAt || isBrokenForGood)
+          status.conditions[0].lastTransitionTime = isBrokenForGood
+            ? ago(3600)
+            : new Date(changedAt).toISOString();
       }
       return objects;
     };
@@ -187,6 +199,7 @@ export class Model {
       configMapObject('rke2-upgrade-ledger', { 'ledger.json': this.ledger }),
       ...this.nodes.flatMap(ofNode),
       ...this.workloads.flatMap(ofWorkload),
+      ...this.more(),
     ];
   }
 }

@@ -29,7 +29,7 @@ export function nodeObjects(spec: NodeState): any[] {
   const { name, version = OLD, downFor, cordoned } = spec;
   const node: any = nodeManifest(spec, version);
   node.metadata.uid = `uid-${name}`;
-  node.metadata.annotations = { ...spec.annotations };
+  Object.assign(node.metadata.annotations, spec.annotations);
   node.spec.unschedulable = cordoned;
   node.status.conditions = readiness(downFor === undefined, downFor);
   const lease = {
@@ -51,7 +51,7 @@ export function nodeObjects(spec: NodeState): any[] {
 export function podObject(
   name: string,
   nodeName: string | undefined,
-  { labels = {}, owner = undefined, ready = true, spec = {} } = {},
+  { labels = {}, owner = undefined, ready = true, downFor = 30, spec = {}, annotations = {} } = {},
 ): any {
   const ownerReferences = owner && [{ ...owner, controller: true }];
   return {
@@ -62,13 +62,14 @@ export function podObject(
       uid: `uid-${name}`,
       namespace: 'default',
       labels,
+      annotations,
       ownerReferences,
       creationTimestamp: ago(3600),
     },
     spec: { nodeName, ...spec },
     status: {
       phase: nodeName ? 'Running' : 'Pending',
-      conditions: readiness(ready, ready ? 3600 : 30),
+      conditions: readiness(ready, ready ? 3600 : downFor),
     },
   };
 }
@@ -78,22 +79,28 @@ export interface WorkloadState extends Omit<WorkloadSpec, 'kind'> {
   kind?: string;
   /** The indexes of its pods that are not Ready. */
   down?: number[];
+  /** For how many seconds. */
+  downFor?: number;
 }
 
 export function workloadObjects(state: WorkloadState): any[] {
-  const { name, kind = 'StatefulSet', on, down = [], pdb } = state;
+  const { name, kind = 'StatefulSet', on, down = [], downFor, pdb } = state;
   const deployed = kind === 'Deployment';
   const pods = on.map((node, index) =>
     podObject(`${name}-${index}`, node, {
       labels: { app: name, ...(deployed && { 'pod-template-hash': 'abc' }) },
       owner: deployed ? { kind: 'ReplicaSet', name: `${name}-abc` } : { kind, name },
       ready: !down.includes(index),
+      downFor,
     }),
   );
   const [controller] = workloadManifests(state as WorkloadSpec);
   if (deployed) controller.spec.strategy = { rollingUpdate: { maxUnavailable: '25%' } };
   return [
-    { ...controller, status: { readyReplicas: on.length - down.length } },
+    {
+      ...controller,
+      status: { readyReplicas: on.length - down.length, desiredNumberScheduled: on.length },
+    },
     ...pods,
     ...(pdb ? [pdbManifest(name, { app: name }, pdb)] : []),
   ];
@@ -145,7 +152,15 @@ export function jobObjects(
   ];
 }
 
-/** The pod that tries the upgrade image on a node. */
+/** The status of a pod whose host checks have run, and of which these have failed. */
+export const reporting = (...failed: string[]) => ({
+  phase: 'Succeeded',
+  initContainerStatuses: [
+    { name: 'check', state: { terminated: { exitCode: 0, message: failed.join('\n') } } },
+  ],
+});
+
+/** The pod that checks a node's host. */
 export const imageCheckObject = (node: string, status: object, version = TAG) => ({
   apiVersion: 'v1',
   kind: 'Pod',

@@ -4,6 +4,9 @@ import type { Node } from '../../rules/model';
 import { Admission } from '../../rules/rollout/admission';
 import { waitingNodes, type Rollout } from '../../rules/rollout/rollout';
 import { targetOf } from '../../rules/rollout/stages';
+import { aftermathHold } from '../../rules/rollout/verify';
+import { chartsHold } from '../../rules/schedule/charts';
+import { serverStages, stagesHold } from '../../rules/schedule/stage-order';
 import { findingFor, type Finding, type FindingId } from '../finding';
 import type { Subject } from '../subject';
 import { goesDown, mergeByCause, workloadFindingId, type Keyed } from './workloads';
@@ -21,13 +24,25 @@ const REPORTED_ELSEWHERE: readonly HoldId[] = [
   'api',
 ];
 
+/** By reason: its finding if time may clear it, and if it needs a person. */
+const BY_REASON: Partial<Record<HoldId, readonly [FindingId, FindingId]>> = {
+  'wait-for': ['wait-for-holds', 'wait-for-blocks'],
+  'wait-for-pods': ['wait-for-holds', 'wait-for-blocks'],
+  pressure: ['node-holds', 'node-blocks'],
+  joining: ['node-holds', 'node-blocks'],
+  'other-actor': ['node-holds', 'node-blocks'],
+  storage: ['storage-holds', 'storage-blocks'],
+  charts: ['chart-holds', 'chart-blocks'],
+};
+
 function findingIdFor(
   hold: Hold,
   { view, claims }: Rollout,
   subject: Subject,
 ): FindingId | undefined {
   if (REPORTED_ELSEWHERE.includes(hold.id)) return undefined;
-  if (hold.id === 'wait-for') return hold.needsPerson ? 'wait-for-blocks' : 'wait-for-holds';
+  const pair = BY_REASON[hold.id];
+  if (pair) return pair[hold.needsPerson ? 1 : 0];
   if (!subject.has('pods')) return undefined;
   if (hold.id === 'halted') return 'rollout-halted';
   if (hold.id === 'drain-blocked') return 'drain-cannot-finish';
@@ -41,12 +56,28 @@ function* findingsOn(node: Node, admission: Admission, subject: Subject): Iterab
   const { rollout } = admission;
   for (const hold of admission.obstacles(node)) {
     const id = findingIdFor(hold, rollout, subject);
-    const isOurDoing = id === 'workload-holds' && hold.isRoutine;
-    if (!id || isOurDoing) continue;
+    if (!id || hold.isRoutine) continue;
     const about = JSON.stringify(hold.blocker ?? hold.reason);
     yield [node, about, findingFor(id, `The gate would hold ${node.name}: `, hold)];
   }
-  for (const { budget } of admission.spending(node).exceeded) yield goesDown(node, budget);
+  for (const excess of admission.spending.onWorkloads(node).exceeded)
+    if (excess.goesDown) yield goesDown(node, excess.budget);
+}
+
+/** Between servers the charts are expected to fail. */
+function chartFindings(rollout: Rollout, version: string, subject: Subject): Finding[] {
+  if (stagesHold(rollout, serverStages(rollout), version)) return [];
+  const hold = chartsHold(rollout, version);
+  const id = hold && findingIdFor(hold, rollout, subject);
+  return id ? [findingFor(id, 'The gate would hold the agents, and not finish: ', hold)] : [];
+}
+
+/** For a rollout whose nodes are all done. */
+export function aftermathFindings(subject: Subject): Finding[] {
+  const { rollout } = subject;
+  const hold = rollout && aftermathHold(rollout, rollout.target ?? '');
+  const id = hold && findingIdFor(hold, rollout, subject);
+  return id ? [findingFor(id, 'The rollout has not finished: ', hold)] : [];
 }
 
 export function standstillFindings({ standstills }: Subject): Finding[] {
@@ -64,5 +95,9 @@ export function checkGate(subject: Subject): Finding[] {
   const found = waitingNodes(rollout, version).flatMap((node) => [
     ...findingsOn(node, admission, subject),
   ]);
-  return [...standstillFindings(subject), ...mergeByCause(found)];
+  return [
+    ...standstillFindings(subject),
+    ...mergeByCause(found),
+    ...chartFindings(rollout, version, subject),
+  ];
 }

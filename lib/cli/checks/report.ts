@@ -12,6 +12,7 @@ import { checkGate } from './gate';
 import { checkInstallation } from './installation';
 import { checkNodes } from './nodes';
 import { checkPlanSpecs } from './plan-spec';
+import { checkRestarts } from './restarts';
 import { describeSchedule } from './schedule';
 import { checkSelection, isLeftOutOnPurpose } from './selection';
 import { checkVersions } from './versions';
@@ -60,7 +61,7 @@ function outcomeFor(
   const obstacle =
     error ??
     general.find((one) => (one.plan ?? plan.name) === plan.name) ??
-    own.find(({ id }) => ['workload-holds', 'wait-for-holds', 'node-cordoned'].includes(id));
+    own.find(({ id }) => id.endsWith('-holds') || id === 'node-cordoned');
   return obstacle ? obstacle.id : `to ${target ? asRelease(target) : "the channel's"}`;
 }
 
@@ -71,6 +72,7 @@ export function buildCheckReport(subject: Subject, metrics: string | Unavailable
     ...checkInstallation(subject),
     ...checkNodes(subject),
     ...checkVersions(subject, typeof metrics === 'string' ? metrics : ''),
+    ...checkRestarts(subject),
     ...checkGate(subject),
     ...checkWorkloads(subject),
   ].sort((a, b) => Number(isError(b)) - Number(isError(a)));

@@ -22,7 +22,6 @@ const RKE2_POLICIES = [
   'svclb-default-psp',
 ];
 const POLICIES_REMOVED_IN = 25;
-const INGRESS_NGINX_REFUSED_IN = 37;
 
 function* removedFeatures(
   { snapshot }: Subject,
@@ -38,24 +37,6 @@ function* removedFeatures(
     yield finding('pod-security-policy', cause, fix, {
       paste: `kubectl delete podsecuritypolicy ${policies.map(shellWord).join(' ')}`,
     });
-  }
-  const runs = (name: string): boolean =>
-    [...snapshot.daemonSets, ...snapshot.deployments].some(
-      (workload) => workload.namespace === 'kube-system' && workload.name === name,
-    );
-  if (
-    crosses(INGRESS_NGINX_REFUSED_IN) &&
-    runs('rke2-ingress-nginx-controller') &&
-    !runs('rke2-traefik')
-  ) {
-    const cause =
-      'ingress-nginx is the only ingress controller, and from v1.37 a server that is configured so does not start.';
-    yield finding(
-      'ingress-nginx',
-      cause,
-      "Migrate to Traefik first. To run both meanwhile, put in each server's config.yaml:",
-      { paste: 'ingress-controller: [ingress-nginx, traefik]' },
-    );
   }
 }
 

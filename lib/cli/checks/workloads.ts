@@ -1,13 +1,20 @@
-/** What the workloads, as they stand now, would suffer from Plans that have no gate, and what any drain would meet. */
+/** What the workloads, as they stand now, would suffer from Plans that have no gate. */
 import { parseDuration } from '../../rules/amounts';
 import { affordability } from '../../rules/budgets/affordability';
-import { Budgets, currentShortfalls, type Budget } from '../../rules/budgets/budgets';
+import { Budgets, type Budget } from '../../rules/budgets/budgets';
+import { evictionHolds } from '../../rules/budgets/eviction';
+import { currentShortfalls } from '../../rules/budgets/memory';
 import type { Hold } from '../../rules/hold';
-import { isLive, qualified, type Node, type Plan, type Pod } from '../../rules/model';
+import type { Node, Plan } from '../../rules/model';
 import { drainOf } from '../../rules/nodes/drain';
 import { isBehind } from '../../rules/rollout/rollout';
 import { isGated, targetOf } from '../../rules/rollout/stages';
-import { DEFAULT_TIMEOUT, type DrainSettings } from '../../rules/state/settings';
+import {
+  DEFAULT_SETTLE,
+  DEFAULT_TIMEOUT,
+  momentMs,
+  type DrainSettings,
+} from '../../rules/state/settings';
 import { finding, findingFor, type Finding, type FindingId } from '../finding';
 import type { Subject } from '../subject';
 
@@ -35,7 +42,7 @@ export function goesDown(node: Node, { label, needs, desired }: Budget): Keyed {
 
 function* budgetFindings(node: Node, plan: Plan, budgets: Budgets): Iterable<Keyed> {
   for (const budget of budgets.on(node.name)) {
-    const verdict = affordability(budget, node.name, budgets.context);
+    const verdict = affordability(budget, node.name, budgets, false);
     if (verdict.kind === 'unavoidable') yield goesDown(node, budget);
     if (verdict.kind !== 'hold') continue;
     const id = workloadFindingId(verdict.hold);
@@ -65,61 +72,41 @@ function drainOfPlan({ spec: { drain } }: Plan): DrainSettings | undefined {
   );
 }
 
-function evictionBlocker(pod: Pod, budgets: Budgets): { problem: string; fix: string } | undefined {
-  const [pdb, second] = budgets.context.view.budgetsCovering(pod);
-  if (!pdb) return undefined;
-  if (second) {
-    return {
-      problem: `${qualified(pdb)} and ${qualified(second)} both cover one pod, which Kubernetes then refuses to evict`,
-      fix: 'Let one PodDisruptionBudget cover it.',
-    };
+function* drainFindings(node: Node, drain: DrainSettings, budgets: Budgets): Iterable<Keyed> {
+  const { pods, refusal } = drainOf(node.name, drain, budgets.context);
+  const ofEvictions = drain.disableEviction ? [] : evictionHolds(pods, budgets);
+  for (const hold of refusal ? [refusal] : ofEvictions) {
+    const found = findingFor('drain-cannot-finish', `${node.name}: `, hold);
+    yield [node, JSON.stringify(hold.blocker), found];
   }
-  // Operators such as Longhorn and CloudNativePG lift their own budgets once the node is cordoned.
-  const isBuiltIn = ['ReplicaSet', 'StatefulSet', undefined].includes(pod.owner?.kind);
-  const { needs, desired } = budgets.ofPdb(pdb);
-  if (!isBuiltIn || needs < desired) return undefined;
-  return {
-    problem: `PodDisruptionBudget ${qualified(pdb)} allows no eviction`,
-    fix: 'Add a replica, loosen the budget, or turn the drain off.',
-  };
 }
 
-function* drainFindings(
-  node: Node,
-  plan: Plan,
-  drain: DrainSettings,
-  budgets: Budgets,
-): Iterable<Keyed> {
-  const { pods, refusal } = drainOf(node.name, drain, budgets.context);
-  if (refusal && !isGated(plan))
-    yield [node, refusal.reason, findingFor('drain-cannot-finish', `${node.name}: `, refusal)];
-  for (const pod of drain.disableEviction ? [] : pods.filter(isLive)) {
-    const blocker = evictionBlocker(pod, budgets);
-    if (!blocker) continue;
-    const cause = `The drain of ${node.name} could never finish: ${blocker.problem}.`;
-    yield [node, blocker.problem, finding('drain-cannot-finish', cause, blocker.fix)];
-  }
+function budgetsWithNoGate({ view, snapshot: { now } }: Subject): Budgets {
+  const settleMs = parseDuration(DEFAULT_SETTLE) ?? 0;
+  const timeoutMs = parseDuration(DEFAULT_TIMEOUT) ?? 0;
+  return new Budgets({
+    view,
+    now,
+    ignore: [],
+    claims: new Map(),
+    takenAway: new Map(),
+    shortfalls: currentShortfalls({ view, now }),
+    sizes: {},
+    momentMs: momentMs({ settleMs, timeoutMs }),
+    timeoutMs,
+  });
 }
 
 export function checkWorkloads(subject: Subject): Finding[] {
-  if (!subject.has('pods')) return [];
-  const { view, snapshot } = subject;
-  const budgets = new Budgets({
-    view,
-    now: snapshot.now,
-    ignore: [],
-    claims: new Map(),
-    shortfalls: currentShortfalls(view),
-    timeoutMs: parseDuration(DEFAULT_TIMEOUT) ?? 0,
-  });
+  const plans = subject.plans.filter((plan) => !subject.rolloutOf(plan));
+  if (!subject.has('pods') || plans.length === 0) return [];
+  const budgets = budgetsWithNoGate(subject);
   const found: Keyed[] = [];
-  for (const plan of subject.plans) {
-    const rollout = subject.rolloutOf(plan);
-    const drain =
-      rollout?.stages.find((stage) => stage.plan === plan.name)?.drain ?? drainOfPlan(plan);
+  for (const plan of plans) {
+    const drain = drainOfPlan(plan);
     for (const node of subject.nodesOf(plan).filter((one) => isBehind(one, targetOf(plan) ?? ''))) {
-      if (!rollout) found.push(...budgetFindings(node, plan, budgets));
-      if (drain) found.push(...drainFindings(node, plan, drain, budgets));
+      found.push(...budgetFindings(node, plan, budgets));
+      if (drain) found.push(...drainFindings(node, drain, budgets));
     }
   }
   return mergeByCause(found);

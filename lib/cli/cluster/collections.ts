@@ -59,13 +59,14 @@ const labelled =
   ({ metadata }: RawObject): boolean =>
     key in (metadata.labels ?? {});
 
+const inGroup =
+  (group: string) =>
+  ({ apiVersion = '' }: RawObject): boolean =>
+    apiVersion.startsWith(`${group}/`);
+
 /** Everything that the commands read. */
 export const COLLECTIONS = {
-  plans: of(
-    'Plan',
-    { ...resources.plans(), convert: toVettedPlan },
-    ({ apiVersion }) => apiVersion?.startsWith('upgrade.cattle.io/') ?? false,
-  ),
+  plans: of('Plan', { ...resources.plans(), convert: toVettedPlan }, inGroup('upgrade.cattle.io')),
   nodes: of('Node', resources.nodes(), ({ apiVersion }) => apiVersion === 'v1'),
   pods: of('Pod', resources.pods()),
   deployments: of('Deployment', resources.controllers('Deployment')),
@@ -80,6 +81,9 @@ export const COLLECTIONS = {
   ),
   jobs: of('Job', resources.jobs(SUC_LABEL.plan), labelled(SUC_LABEL.plan)),
   chartJobs: of('Job', resources.chartJobs(), labelled(CHART_JOB_LABEL)),
+  longhornVolumes: of('Volume', resources.longhornVolumes(), inGroup('longhorn.io')),
+  longhornReplicas: of('Replica', resources.longhornReplicas(), inGroup('longhorn.io')),
+  cephClusters: of('CephCluster', resources.cephClusters()),
   settings: configMaps(SETTINGS_CONFIG_MAP),
   ledgers: configMaps(LEDGER_CONFIG_MAP),
   pauses: configMaps(PAUSE_CONFIG_MAP),
@@ -103,6 +107,27 @@ export type Collections = {
     ? readonly T[]
     : never;
 };
+
+/** What the gate's rules look at. */
+export const READ_BY_GATE: readonly CollectionName[] = [
+  'plans',
+  'nodes',
+  'pods',
+  'deployments',
+  'statefulSets',
+  'daemonSets',
+  'replicaSets',
+  'disruptionBudgets',
+  'leases',
+  'jobs',
+  'chartJobs',
+  'longhornVolumes',
+  'longhornReplicas',
+  'cephClusters',
+  'settings',
+  'ledgers',
+  'pauses',
+];
 
 const BESIDE_THE_PLANS: readonly CollectionName[] = [
   'plans',

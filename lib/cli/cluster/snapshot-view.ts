@@ -2,6 +2,10 @@ import { WorkloadIndex } from '../../kube/workload-index';
 import type { ClusterView, Job, Node, QueryAnswer, ResourceQuery } from '../../rules/model';
 import type { Snapshot } from './snapshot';
 
+/** What could not be read is reported as skipped. */
+const found = <T>(objects: readonly T[]): QueryAnswer<T> =>
+  objects.length > 0 ? { kind: 'objects', objects } : { kind: 'no-such-kind' };
+
 /** A whole cluster in memory. */
 export class SnapshotView extends WorkloadIndex implements ClusterView {
   private readonly nodesByName;
@@ -39,6 +43,10 @@ export class SnapshotView extends WorkloadIndex implements ClusterView {
   chartJobs(): readonly Job[] {
     return this.snapshot.chartJobs;
   }
+
+  longhornVolumes = () => found(this.snapshot.longhornVolumes);
+  longhornReplicas = () => found(this.snapshot.longhornReplicas);
+  cephClusters = () => found(this.snapshot.cephClusters);
 
   query(query: ResourceQuery): QueryAnswer {
     return (

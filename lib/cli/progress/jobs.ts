@@ -2,7 +2,7 @@
 import { formatDuration } from '../../rules/amounts';
 import { lastWordsIn } from '../../rules/nodes/jobs';
 import { isGated, isVerifier } from '../../rules/rollout/stages';
-import { cannotPull } from '../../rules/nodes/image-check';
+import { cannotPull } from '../../rules/hosts/check-pods';
 import { isFinished, type Job, type Node, type Plan, type Pod } from '../../rules/model';
 import { planLabel, SUC_LABEL } from '../../rules/names';
 import { asRelease } from '../../rules/versions/version';

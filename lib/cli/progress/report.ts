@@ -8,7 +8,7 @@ import { reconcile } from '../../rules/rollout/reconcile';
 import { scheduleHold } from '../../rules/schedule/pause';
 import { asRelease, asTag } from '../../rules/versions/version';
 import { withoutLogin } from '../../rules/wording';
-import { standstillFindings } from '../checks/gate';
+import { aftermathFindings, standstillFindings } from '../checks/gate';
 import { checkInstallation } from '../checks/installation';
 import { checkPlanSpecs } from '../checks/plan-spec';
 import { identify, whyLeftOut, type NodeIdentity } from '../checks/report';
@@ -54,6 +54,8 @@ const HALTING: readonly FindingId[] = [
   'channel-unresolved',
   'second-rollout',
   'gate-state',
+  'storage-blocks',
+  'chart-blocks',
 ];
 const ALSO_SHOWN: readonly FindingId[] = [
   'selects-no-node',
@@ -66,6 +68,8 @@ const ALSO_SHOWN: readonly FindingId[] = [
   'gate-down',
   'gate-failing',
   'unexpected-target',
+  'storage-holds',
+  'chart-holds',
 ];
 
 /** SUC retries a failed poll at least this often, so an older Event is about a failure that has ended. */
@@ -155,7 +159,10 @@ export function buildStatusReport(subject: Subject, expected?: string): StatusRe
   const stale = expected
     ? subject.plans.find((plan) => targetOf(plan) !== asTag(expected))
     : undefined;
+  const areNodesDone = stages.every(({ done, total }) => done === total);
+  const aftermath = areNodesDone ? aftermathFindings(subject) : [];
   const findings = [
+    ...aftermath,
     ...checkPlanSpecs(subject),
     ...checkSelection(subject),
     ...checkInstallation(subject),
@@ -180,8 +187,7 @@ export function buildStatusReport(subject: Subject, expected?: string): StatusRe
     stages.every(({ total }) => total === 0) ||
     (found('selects-no-node') && found('node-in-no-plan'));
   const halted = missed || nodes.some(({ halts }) => halts) || HALTING.some(found);
-  const finished = stages.every(({ done, total }) => done === total);
-  const unlessHalted = finished ? 'done' : 'rolling';
+  const unlessHalted = areNodesDone && aftermath.length === 0 ? 'done' : 'rolling';
   const ofPlansInCluster = halted ? 'halted' : unlessHalted;
   // Until the expected target arrives, a halt is the last rollout's, and the new one may be its cure.
   const state = stale ? 'rolling' : ofPlansInCluster;

@@ -79,7 +79,7 @@ function* gateConflicts(given: Given, checked: Checked): Iterable<Conflict> {
       yield [['delay'], 'the gate waits for health instead; use gate.settle, or set gate: false'];
     return;
   }
-  const { pools, blackoutDates, paused, agents, window = [] } = checked;
+  const { pools, blackoutDates, paused, servers, agents, window = [] } = checked;
   for (const [key, used] of Object.entries({
     pools: pools?.length,
     blackoutDates: blackoutDates?.length,
@@ -87,6 +87,9 @@ function* gateConflicts(given: Given, checked: Checked): Iterable<Conflict> {
     etcdSnapshot: given.etcdSnapshot,
   })) {
     if (used) yield [[key], NEEDS_GATE];
+  }
+  for (const [key, stage] of Object.entries({ servers, agents })) {
+    if (stage?.drain && stage.drain.when === 'minor') yield [[key, 'drain', 'when'], NEEDS_GATE];
   }
   if (typeof agents?.concurrency === 'string')
     yield [

@@ -202,10 +202,25 @@ export interface GateOptions {
    * @default '30m'
    */
   readonly timeout?: DurationLike;
-  /** Workloads and PodDisruptionBudgets to overlook, as `namespace/name` or `namespace/*`. */
+  /**
+   * Workloads, PodDisruptionBudgets and storage to overlook, as `namespace/name` or
+   * `namespace/*`.
+   */
   readonly ignore?: readonly string[];
   /** What must hold before each node: a preset's name, or a test of any resource. */
   readonly waitFor?: readonly ('longhorn' | 'rook-ceph' | WaitFor)[];
+  /**
+   * A node with such pods takes no new work and waits for them to finish, while other nodes go
+   * on.
+   */
+  readonly waitForPods?: LabelSelector;
+  /**
+   * The name of kured's DaemonSet, whose lock the gate holds while a node is under way.
+   * @default 'kured'
+   */
+  readonly kuredDaemonSet?: string;
+  /** Host checks that you know do not apply, by the name in the refusal. */
+  readonly waiveHostChecks?: readonly string[];
   /** Stops on the upgrade path that you know do not apply, by the name in the refusal. */
   readonly waiveStops?: readonly string[];
 }
@@ -316,6 +331,11 @@ export interface LabelRequirement {
 }
 
 export interface DrainOptions {
+  /**
+   * With `'minor'`, a node is drained only on its way to another minor version.
+   * @default 'always'
+   */
+  readonly when?: 'always' | 'minor';
   /**
    * How long a node's drain may take. After that the gate halts the rollout until the drain
    * ends; a stock Plan's Job tries again.

@@ -1,16 +1,26 @@
 /** Whether a budget can afford one node's restart. The safety of every workload rests on this file. */
 import { formatDuration } from '../amounts';
-import type { Hold } from '../hold';
+import { kubectl, type Hold } from '../hold';
 import { isControllerKind, qualified, type Pod } from '../model';
 import { IGNORE_ANNOTATION } from '../names';
-import { someOf } from '../wording';
-import type { Budget, BudgetContext } from './budgets';
+import { namesOf, someOf } from '../wording';
+import type { Budget, BudgetContext, Budgets } from './budgets';
+import { isBatch } from './workloads';
 
 export type Affordability =
   | { readonly kind: 'within' }
   /** No waiting could satisfy the budget, and the workload is otherwise whole. */
   | { readonly kind: 'unavoidable'; readonly note: string }
+  /** It has more pods on the node than it can spare, and the drain moves them one after another. */
+  | { readonly kind: 'in-turn'; readonly note: string }
   | { readonly kind: 'hold'; readonly hold: Hold };
+
+export const hasQuorum = ({ type, desired }: Budget): boolean => type === 'members' && desired >= 3;
+
+export function upElsewhere({ pods, podsByNode, down }: Budget, node: string): number {
+  const elsewhere = pods.length - (podsByNode.get(node)?.length ?? 0);
+  return elsewhere - down.filter((pod) => pod.node !== node).length;
+}
 
 function exemption({ type, subject }: Budget): string {
   const annotated = type === 'pdb' || isControllerKind(subject.kind) ? 'it' : 'its pods';
@@ -28,14 +38,36 @@ function refusal(budget: Budget, node: string, podsHere: number): Hold | undefin
       advice: `Waiting for its owner to allow a disruption. ${exemption(budget)}`,
     };
   }
-  const hasQuorum = budget.type === 'members' && desired >= 3;
   const majorityIsHere = podsHere * 2 > desired;
-  if (!hasQuorum || !majorityIsHere) return undefined;
+  if (!hasQuorum(budget) || !majorityIsHere) return undefined;
   return {
     id: 'quorum-on-node',
     blocker: subject,
     reason: `${label} has ${podsHere} of its ${desired} members on ${node} and would lose its quorum.`,
     advice: `Move a member to another node. ${exemption(budget)}`,
+    needsPerson: true,
+  };
+}
+
+/** Batch work ends by itself, so here the PDB is never exceeded. */
+function batchHold(budget: Budget, pod: Pod): Hold {
+  return {
+    id: 'budget',
+    blocker: budget.subject,
+    reason: `${budget.label} protects ${pod.name}, which has not finished.`,
+    advice: `Waiting for it. ${exemption(budget)}`,
+  };
+}
+
+/** An outage that our own drain has arranged is not unavoidable. */
+function crowdedHold(budget: Budget, node: string, here: number, newcomer: Pod): Hold {
+  const { namespace, name } = newcomer;
+  return {
+    id: 'crowded',
+    blocker: budget.subject,
+    reason: `${budget.label} has ${here} pods on ${node}, which is not drained, and ${name} came there after another node's drain.`,
+    advice: 'Move that pod, or drain this stage too.',
+    commands: [kubectl('To have it scheduled again', '-n', namespace, 'delete', 'pod', name)],
     needsPerson: true,
   };
 }
@@ -59,52 +91,98 @@ function isLongDown(pod: Pod, { view, claims, now, timeoutMs }: BudgetContext): 
   const node = view.node(pod.node ?? '');
   const open = claims.get(pod.node ?? '');
   if (open) return open.overdue;
-  const since = node && !node.ready ? node.readyChangedAt : pod.readyChangedAt;
+  if (node && !node.ready) return now - node.readyChangedAt > timeoutMs;
+  const since = pod.ready ? (node?.pressure?.since ?? now) : pod.readyChangedAt;
   return now - since > timeoutMs;
 }
 
-const whereIs = (pod: Pod): string =>
-  pod.node ? `${pod.name} on ${pod.node}` : `${pod.name} to be scheduled`;
+function whereIs({ name, node, ready }: Pod, budgets: Budgets): string {
+  if (!node) return `${name} to be scheduled`;
+  const trouble = ready && !budgets.context.claims.has(node) && budgets.troubleOn(node);
+  return trouble ? `${name} on ${node} (which ${trouble})` : `${name} on ${node}`;
+}
 
 function waitFor(
   budget: Budget,
   down: readonly Pod[],
   outcome: string,
-  context: BudgetContext,
+  budgets: Budgets,
   bestCase: number,
 ): Hold {
+  const { context } = budgets;
   const hold = { id: 'budget', blocker: budget.subject, reason: outcome } as const;
   const longDown = down.filter((pod) => isLongDown(pod, context));
   const withoutThem = bestCase - Math.max(0, longDown.length - budget.excused);
   if (withoutThem < Math.min(budget.needs, bestCase)) {
-    const names = someOf(longDown.map(({ name }) => name));
+    const names = someOf(namesOf(longDown));
     const advice = `Repair ${names}, down for over ${formatDuration(context.timeoutMs)}. ${exemption(budget)}`;
     return { ...hold, advice, needsPerson: true };
   }
-  const awaited = `Waiting for ${down.length > 0 ? someOf(down.map(whereIs)) : 'its missing pods'}.`;
+  const places = down.map((pod) => whereIs(pod, budgets));
+  const awaited = `Waiting for ${someOf(places) || 'its missing pods'}.`;
   const isRoutine = down.length > 0 && down.every((pod) => context.claims.has(pod.node ?? ''));
   return { ...hold, advice: isRoutine ? awaited : `${awaited} ${exemption(budget)}`, isRoutine };
 }
 
-export function affordability(budget: Budget, node: string, context: BudgetContext): Affordability {
-  const { label, desired, needs } = budget;
-  const here = budget.podsByNode.get(node) ?? [];
-  const downElsewhere = budget.down.filter((pod) => pod.node !== node);
-  const upElsewhere = budget.pods.length - here.length - downElsewhere.length;
+const held = (hold: Hold): Affordability => ({ kind: 'hold', hold });
 
-  if (upElsewhere >= needs && !budget.forbids) {
-    const isSoleReplica = budget.type !== 'pdb' && desired === 1 && upElsewhere === 0;
+/** The pods that a PDB guards even where its numbers would let them go. */
+function evictionRefusal(budget: Budget, here: readonly Pod[], budgets: Budgets): Hold | undefined {
+  const { view } = budgets.context;
+  const isNeverEvicted = (pod: Pod): boolean =>
+    budget.isUncountable === true || view.budgetsCovering(pod).length > 1;
+  const atStake = here.filter((pod) => budgets.isAtStake(pod));
+  const batch = atStake.find((pod) => isBatch(pod) && isNeverEvicted(pod));
+  if (batch) return batchHold(budget, batch);
+  if (budget.needs > 0 || budget.pods.some(({ ready }) => ready)) return undefined;
+  return {
+    id: 'budget',
+    blocker: budget.subject,
+    reason: `${budget.label} has no Ready pod, and allows no disruption until it has one.`,
+    advice: `Waiting for ${someOf(namesOf(atStake))}. ${exemption(budget)}`,
+  };
+}
+
+export function affordability(
+  budget: Budget,
+  node: string,
+  budgets: Budgets,
+  isDrained: boolean,
+): Affordability {
+  const { label, desired, needs } = budget;
+  const { view, firstDrainAt = Infinity } = budgets.context;
+  const here = budget.podsByNode.get(node) ?? [];
+  const up = upElsewhere(budget, node);
+
+  if (up >= needs && !budget.forbids) {
+    const refused = budget.type === 'pdb' && evictionRefusal(budget, here, budgets);
+    if (refused) return held(refused);
+    const isSoleReplica = budget.type !== 'pdb' && desired === 1 && up === 0;
     if (!isSoleReplica) return { kind: 'within' };
     return { kind: 'unavoidable', note: `${label} has one replica, and it is on this node.` };
   }
 
   // On a one-node cluster there is nowhere to move anything, so nothing is refused.
-  const refused = context.view.nodes().length > 1 ? refusal(budget, node, here.length) : undefined;
-  if (refused) return { kind: 'hold', hold: refused };
+  const hasOtherNodes = view.nodes().length > 1;
+  // A pod that has just come from another node can evidently move again.
+  const newcomers = here.filter(({ createdAt }) => createdAt >= firstDrainAt);
+  const staying = here.length - (isDrained ? newcomers.length : 0);
+  const refused = hasOtherNodes && refusal(budget, node, staying);
+  if (refused) return held(refused);
 
-  const outcome = `${label} would have ${upElsewhere} of ${desired} ready and needs ${needs}.`;
+  const outcome = `${label} would have ${up} of ${desired} ready and needs ${needs}.`;
   const bestCase = bestCaseElsewhere(budget, here);
-  if (upElsewhere >= bestCase)
-    return { kind: 'unavoidable', note: `${outcome} No waiting could change that.` };
-  return { kind: 'hold', hold: waitFor(budget, downElsewhere, outcome, context, bestCase) };
+  if (up < bestCase) {
+    const downElsewhere = budget.down.filter((pod) => pod.node !== node);
+    return held(waitFor(budget, downElsewhere, outcome, budgets, bestCase));
+  }
+
+  const batch = here.find((pod) => isBatch(pod) && budgets.isAtStake(pod));
+  if (batch) return held(batchHold(budget, batch));
+  const couldBeSpread = hasOtherNodes && here.length > 1 && needs < desired;
+  if (couldBeSpread && isDrained)
+    return { kind: 'in-turn', note: `The drain moves the pods of ${label} one after another.` };
+  if (couldBeSpread && newcomers[0])
+    return held(crowdedHold(budget, node, here.length, newcomers[0]));
+  return { kind: 'unavoidable', note: `${outcome} No waiting could change that.` };
 }

@@ -2,25 +2,33 @@
 import { scaled } from '../amounts';
 import { cached, indexBy, sum } from '../lists';
 import {
-  isFinished,
   isLive,
-  qualified,
   type ClusterView,
   type DisruptionBudget,
   type Pod,
   type WorkloadRef,
 } from '../model';
+import { hostTrouble } from '../nodes/node-health';
+import type { TakenAway } from '../nodes/other-actors';
 import type { OpenClaim } from '../rollout/rollout';
 import type { OwnerBaseline } from '../state/claim';
-import { matches } from '../selector';
+import { shortfallKey, type Shortfalls } from './memory';
+import { pdbTerms, type PdbTerms } from './pdb';
 import {
+  belongsTo,
   groupByWorkload,
   hasNoBudget,
+  isCrashLooping,
   isExempt,
-  isListed,
+  isInstanceManager,
+  isLongBroken,
+  isOverlooked,
+  isReplicated,
+  isRolloutPod,
   readWorkload,
   workloadLabel,
   workloadRefOf,
+  type Sizes,
   type Workload,
 } from './workloads';
 
@@ -29,14 +37,19 @@ export interface BudgetContext {
   readonly view: ClusterView;
   readonly ignore: readonly string[];
   readonly claims: ReadonlyMap<string, OpenClaim>;
-  /** See `Progress.shortfalls`. */
-  readonly shortfalls: Readonly<Record<string, number>>;
+  readonly takenAway: TakenAway;
+  readonly shortfalls: Shortfalls;
+  readonly sizes: Sizes;
+  /** Pods that were created since then may have been put where they are by our own drains. */
+  readonly firstDrainAt?: number;
+  /** A pod that has been down for no longer may be back at once. */
+  readonly momentMs: number;
   /** A pod that has been down for longer is not coming back by itself. */
   readonly timeoutMs: number;
 }
 
 /** How many of a set of pods must stay Ready. */
-export interface Budget {
+export interface Budget extends Partial<PdbTerms> {
   /** `members` may form a quorum; `replicas` are interchangeable. */
   readonly type: 'pdb' | 'members' | 'replicas';
   readonly subject: WorkloadRef;
@@ -49,36 +62,19 @@ export interface Budget {
   readonly needs: number;
   /** Replicas that were missing before the rollout began, and still are. */
   readonly excused: number;
-  /** Set if a PDB means to allow no disruption: how it says so. */
-  readonly forbids?: string;
 }
 
 type Terms = Omit<Budget, 'label' | 'podsByNode' | 'down'>;
 
-export function currentShortfalls(view: ClusterView): Record<string, number> {
-  return Object.fromEntries(
-    view
-      .deployments()
-      .filter(({ desired, ready }) => ready < desired)
-      .map((short) => [qualified(short), short.desired - short.ready]),
-  );
-}
-
-function prohibition(
-  { maxUnavailable, owned }: DisruptionBudget,
-  needs: number,
-  desired: number,
-): string | undefined {
-  if (maxUnavailable === 0 || maxUnavailable === '0%') return 'has maxUnavailable: 0';
-  // The other way in which an operator says that its members are recovering, although they are Ready.
-  const needsEveryPod = owned && desired > 1 && needs >= desired;
-  return needsEveryPod ? `is set by its operator to need all ${desired} pods` : undefined;
-}
+/** The Eviction API asks no PDB about a pod that has not started. */
+export const isGuardedBy = (pdb: DisruptionBudget, pod: Pod): boolean =>
+  pod.ready || (isLive(pod) && pod.phase !== 'Pending' && !pdb.freesUnreadyPods);
 
 /** The cluster's budgets at one moment. Each is worked out once, however many nodes share it. */
 export class Budgets {
   private readonly known = new Map<string, Budget>();
   private readonly workloads = new Map<string, Workload>();
+  private readonly nodeTroubles = new Map<string, string | undefined>();
   /** By workload: how it stood on each claimed node at admission. */
   private readonly baselines: ReadonlyMap<string, readonly (OwnerBaseline & { node: string })[]>;
 
@@ -91,16 +87,23 @@ export class Budgets {
 
   /** Every budget that restarting the node would spend. */
   on(node: string): Budget[] {
-    const { view, ignore } = this.context;
-    const atStake = view
-      .podsOn(node)
-      .filter((pod) => pod.ready && !hasNoBudget(pod) && !isExempt(view, ignore, pod));
+    const atStake = this.context.view.podsOn(node).filter((pod) => this.isAtStake(pod));
     // A pod that runs once is an operator's version of a Job.
-    const workloads = groupByWorkload(atStake.filter((pod) => !pod.runsOnce));
+    const workloads = groupByWorkload(atStake.filter((pod) => !hasNoBudget(pod) && !pod.runsOnce));
+    const pdbs = atStake.flatMap((pod) =>
+      this.pdbsOver(pod).filter((pdb) => isGuardedBy(pdb, pod)),
+    );
     return [
       ...workloads.flatMap(({ ref }) => this.implied(ref) ?? []),
-      ...this.pdbsOver(atStake).map((pdb) => this.ofPdb(pdb)),
+      ...[...new Set(pdbs)].map((pdb) => this.ofPdb(pdb)),
     ];
+  }
+
+  /** One that has failed a probe, or is starting, would be back sooner without the restart. */
+  isAtStake(pod: Pod): boolean {
+    const { view, ignore } = this.context;
+    if (!isLive(pod) || isRolloutPod(pod) || isLongBroken(pod, this.context)) return false;
+    return !isExempt(view, ignore, pod);
   }
 
   /** To be called when the node gets a claim, which takes its pods out of their budgets. */
@@ -114,30 +117,26 @@ export class Budgets {
   ofPdb(pdb: DisruptionBudget): Budget {
     const subject = { kind: 'PodDisruptionBudget', namespace: pdb.namespace, name: pdb.name };
     return cached(this.known, workloadLabel(subject), () => {
-      const { view } = this.context;
-      const selected = view.podsUnder(pdb).filter((pod) => !isFinished(pod));
-      const desired = this.expectedPods(selected);
-      const { minAvailable = 0, maxUnavailable } = pdb;
-      const needs =
-        maxUnavailable === undefined
-          ? scaled(minAvailable, desired, Math.ceil)
-          : desired - scaled(maxUnavailable, desired, Math.ceil);
+      const selected = this.context.view.podsUnder(pdb);
+      const terms = pdbTerms(pdb, selected, (ref) => this.workload(ref));
       const pods = selected.filter(isLive);
-      const forbids = prohibition(pdb, needs, desired);
-      return this.tally({ type: 'pdb', subject, pods, desired, needs, excused: 0, forbids });
+      return this.tally({ ...terms, type: 'pdb', subject, pods, excused: 0 });
     });
   }
 
-  /** How many pods a PDB would select if their workloads were whole. */
-  private expectedPods(selected: readonly Pod[]): number {
-    const standAlone = (pod: Pod): boolean => !pod.owner || hasNoBudget(pod);
-    let expected = selected.filter((pod) => isLive(pod) && standAlone(pod)).length;
-    for (const { ref, pods } of groupByWorkload(selected.filter((pod) => !standAlone(pod)))) {
-      const workload = this.workload(ref);
-      const notSelected = Math.max(0, workload.pods.length - pods.filter(isLive).length);
-      expected += Math.max(0, this.sizeOf(workload) - notSelected);
-    }
-    return expected;
+  /** Why the Ready pods on a node cannot be believed, phrased to follow its name. */
+  troubleOn(name: string): string | undefined {
+    const { view, takenAway } = this.context;
+    return cached(this.nodeTroubles, name, () => {
+      const node = view.node(name);
+      if (!node) return 'is not in the cluster';
+      return takenAway.get(name)?.why ?? hostTrouble(this.context, node);
+    });
+  }
+
+  workload(ref: WorkloadRef): Workload {
+    const { view, sizes } = this.context;
+    return cached(this.workloads, workloadLabel(ref), () => readWorkload(view, ref, sizes));
   }
 
   /** The budget that a workload has without asking for one. */
@@ -146,40 +145,41 @@ export class Budgets {
     if (known) return known;
 
     const workload = this.workload(subject);
-    const { pods } = workload;
-    const overAllPods = this.pdbsOver(pods.slice(0, 1)).filter(({ selector }) =>
-      pods.every(({ labels }) => matches(selector, labels)),
-    );
-    const isReplicated = subject.kind === 'Deployment' || subject.kind === 'ReplicaSet';
-    if (isReplicated && overAllPods.length > 0) return undefined;
+    const ownPdbs = this.exactPdbs(workload);
+    if (isReplicated(subject) && ownPdbs.length > 0) return undefined;
 
-    const terms = isReplicated ? this.ofReplicas(workload) : this.ofMembers(workload, overAllPods);
-    const budget = this.tally({ ...terms, subject, pods });
+    const terms = isReplicated(subject) ? this.ofReplicas(workload) : ofMembers(workload, ownPdbs);
+    const budget = this.tally({ ...terms, subject, pods: workload.pods });
     this.known.set(budget.label, budget);
     return budget;
   }
 
-  /** One member at a time, unless a PDB over all of them allows more. */
-  private ofMembers(workload: Workload, overAllPods: readonly DisruptionBudget[]) {
-    const desired = this.sizeOf(workload);
-    const allowances = overAllPods
-      .map((pdb) => this.ofPdb(pdb))
-      .map((budget) => budget.desired - budget.needs);
-    const mayBeDown = Math.max(1, ...allowances);
-    return { type: 'members', desired, needs: desired - mayBeDown, excused: 0 } as const;
+  /** Those over all of its pods and no others. What a wider one allows may be meant for a neighbour. */
+  private exactPdbs(workload: Workload): Budget[] {
+    const live = workload.pods.filter(isLive);
+    const isExact = ({ pods }: Budget): boolean =>
+      pods.length === live.length && pods.every((pod) => belongsTo(pod, workload));
+    const candidates = live.slice(0, 1).flatMap((pod) => this.pdbsOver(pod));
+    return candidates.map((pdb) => this.ofPdb(pdb)).filter(isExact);
   }
 
   /** What a rolling update may take, on top of what was missing before we began. */
   private ofReplicas(workload: Workload) {
-    const { shortfalls } = this.context;
-    const desired = this.sizeOf(workload);
-    const ready = workload.pods.filter((pod) => pod.ready).length;
-    // What our own restarts have taken down cannot use up the excuse.
-    const stillMissing = Math.max(0, desired - ready - this.takenDownByUs(workload));
-    const excused = Math.min(shortfalls[qualified(workload)] ?? 0, stillMissing);
-    const maxUnavailable = scaled(workload.controller?.maxUnavailable ?? 1, desired, Math.floor);
+    const { desired, pods, controller } = workload;
+    const missing = desired - pods.filter(({ ready }) => ready).length;
+    // Neither our own restarts nor a failed probe can use up the excuse.
+    const passing = this.takenDownByUs(workload) + pods.filter((pod) => this.isBlip(pod)).length;
+    const shortfall = this.context.shortfalls[shortfallKey(workload)] ?? 0;
+    const excused = Math.min(shortfall, Math.max(0, missing - passing));
+    const maxUnavailable = scaled(controller?.maxUnavailable ?? 1, desired, Math.floor);
     const mayBeDown = Math.max(1, maxUnavailable);
     return { type: 'replicas', desired, needs: desired - excused - mayBeDown, excused } as const;
+  }
+
+  private isBlip(pod: Pod): boolean {
+    const { claims, now, momentMs } = this.context;
+    if (pod.ready || claims.has(pod.node ?? '') || isCrashLooping(pod, now)) return false;
+    return now - pod.readyChangedAt < momentMs;
   }
 
   private takenDownByUs(workload: Workload): number {
@@ -204,29 +204,26 @@ export class Budgets {
 
   /** A pod's status stays Ready while its kubelet is away, so its node has to vouch for it. */
   private isDown(pod: Pod): boolean {
-    const { view, claims } = this.context;
-    if (!pod.ready || !view.node(pod.node ?? '')?.ready) return true;
-    const open = claims.get(pod.node ?? '');
+    if (!pod.ready || this.troubleOn(pod.node ?? '')) return true;
+    const open = this.context.claims.get(pod.node ?? '');
     if (!open) return false;
     const owner = workloadRefOf(pod);
     const hasSettledThere = owner !== undefined && open.settledOwners.has(workloadLabel(owner));
     return !hasSettledThere;
   }
 
-  private pdbsOver(pods: readonly Pod[]): DisruptionBudget[] {
+  private pdbsOver(pod: Pod): DisruptionBudget[] {
     const { view, ignore } = this.context;
-    const covering = new Set(pods.flatMap((pod) => view.budgetsCovering(pod)));
-    return [...covering].filter((pdb) => !pdb.ignored && !isListed(ignore, pdb));
+    // Longhorn's PDBs stand for its volumes, which are counted one by one.
+    if (isInstanceManager(pod) && view.longhornVolumes().kind === 'objects') return [];
+    return view.budgetsCovering(pod).filter((pdb) => !isOverlooked(ignore, pdb));
   }
+}
 
-  private workload(ref: WorkloadRef): Workload {
-    return cached(this.workloads, workloadLabel(ref), () => readWorkload(this.context.view, ref));
-  }
-
-  /** An operator's kind has no replica count to read, so the claims remember a pod that a drain has removed. */
-  private sizeOf(workload: Workload): number {
-    if (workload.controller) return workload.desired;
-    const remembered = this.baselines.get(workloadLabel(workload)) ?? [];
-    return Math.max(workload.desired, ...remembered.map(({ desired }) => desired));
-  }
+/** One member at a time. Its own PDB may allow more, but never half, which would cost the quorum. */
+function ofMembers({ desired }: Workload, ownPdbs: readonly Budget[]) {
+  const allowed = Math.max(0, ...ownPdbs.map((pdb) => pdb.desired - pdb.needs));
+  const minority = Math.ceil(desired / 2) - 1;
+  const mayBeDown = Math.max(1, Math.min(allowed, minority));
+  return { type: 'members', desired, needs: desired - mayBeDown, excused: 0 } as const;
 }

@@ -15,8 +15,12 @@ export interface Workload extends WorkloadRef {
   /** Absent for an operator's own kind, of which only the pods can be read. */
   readonly controller?: Controller;
   readonly desired: number;
+  /** Those that are live, and an operator's members that have ended and not been replaced. */
   readonly pods: readonly Pod[];
 }
+
+/** See `Ledger.sizes`. */
+export type Sizes = Readonly<Record<string, number>>;
 
 export const workloadLabel = (workload: WorkloadRef): string =>
   `${workload.kind} ${qualified(workload)}`;
@@ -40,29 +44,58 @@ export function belongsTo(pod: Pod, workload: WorkloadRef): boolean {
   );
 }
 
-/** The controller, its Jobs, the gate and its image checks. */
+/** The controller, its Jobs, the gate and its host checks. */
 export const isRolloutPod = ({ labels }: Pod): boolean =>
   SUC_LABEL.controller in labels ||
   IMAGE_CHECK_LABEL in labels ||
   labels[APP_NAME_LABEL] === GATE_NAME;
 
-/** DaemonSet, Job and static pods go down with their node by design, and so do the rollout's own. */
-export const hasNoBudget = (pod: Pod): boolean =>
-  ['DaemonSet', 'Job', 'Node'].includes(pod.owner?.kind ?? '') || isRolloutPod(pod);
+/** Their pods are tied to a node or to a task, and Kubernetes knows no scale for them. */
+export const isUnscaled = (kind = ''): boolean => ['DaemonSet', 'Job', 'Node'].includes(kind);
 
-export function readWorkload(view: ClusterView, ref: WorkloadRef): Workload {
+/** Unless a PDB says otherwise, those pods go down with their node by design, and so do the rollout's own. */
+export const hasNoBudget = (pod: Pod): boolean => isUnscaled(pod.owner?.kind) || isRolloutPod(pod);
+
+export const isOperatorKind = (kind: string): boolean =>
+  !isControllerKind(kind) && !isUnscaled(kind);
+
+export const isReplicated = ({ kind }: WorkloadRef): boolean =>
+  kind === 'Deployment' || kind === 'ReplicaSet';
+
+export const isInstanceManager = ({ owner }: Pod): boolean => owner?.kind === 'InstanceManager';
+
+/** Longhorn's and KubeVirt's pods are never restarted, yet never finish. Their operators make way for a drain. */
+export const isMovedByOperator = (pod: Pod): boolean =>
+  isInstanceManager(pod) || pod.owner?.kind === 'VirtualMachineInstance';
+
+/** It will finish by itself, so waiting for it always helps. */
+export const isBatch = (pod: Pod): boolean => pod.runsOnce && !isMovedByOperator(pod);
+
+/** An operator may leave an evicted pod beside its replacement, as a ReplicaSet does. */
+function unreplaced(members: readonly Pod[]): Pod[] {
+  const newestAt = members.reduce((newest, { createdAt }) => Math.max(newest, createdAt), 0);
+  const isReplaced = ({ createdAt, readyChangedAt: endedAt }: Pod): boolean =>
+    newestAt > createdAt && newestAt >= endedAt;
+  return members.filter((pod) => isFinished(pod) && !pod.runsOnce && !isReplaced(pod));
+}
+
+export function readWorkload(view: ClusterView, ref: WorkloadRef, sizes: Sizes = {}): Workload {
   const { kind, namespace, name } = ref;
   const controller = isControllerKind(kind) ? view.controller(kind, namespace, name) : undefined;
+  const all = view.podsOf(ref);
+  if (controller) {
+    const { desired } = controller;
+    return { kind, namespace, name, controller, pods: all.filter(isLive), desired };
+  }
+
+  // A backup or a migration beside the members is not one of them.
+  const lasting = all.filter(({ runsOnce }) => !runsOnce);
+  const members = lasting.length > 0 ? lasting : all;
+  const lost = isOperatorKind(kind) ? unreplaced(members) : [];
   // A member on a dead node is Terminating for as long as the node is away, and is still wanted.
-  const members = view.podsOf(ref).filter((pod) => !isFinished(pod));
-  return {
-    kind,
-    namespace,
-    name,
-    controller,
-    pods: members.filter(isLive),
-    desired: controller?.desired ?? members.length,
-  };
+  const present = members.filter((pod) => !isFinished(pod)).length + lost.length;
+  const desired = Math.max(present, sizes[workloadLabel(ref)] ?? 0);
+  return { kind, namespace, name, pods: [...members.filter(isLive), ...lost], desired };
 }
 
 /** The pods that have an owner, by workload. */
@@ -105,3 +138,17 @@ export const isCrashLooping = ({ lastCrashAt = -Infinity, trouble }: Pod, now: n
 
 /** A crash-looping pod is Ready now and then, and nothing should wait for it to be so again. */
 export const isSteady = (pod: Pod, now: number): boolean => pod.ready && !isCrashLooping(pod, now);
+
+/** It is not about to come back, so a restart of its node takes nothing away. */
+export function isLongBroken(
+  pod: Pod,
+  { now, timeoutMs }: { now: number; timeoutMs: number },
+): boolean {
+  return !pod.ready && (isCrashLooping(pod, now) || now - pod.readyChangedAt > timeoutMs);
+}
+
+/** Whether the user has told the gate to overlook this object. */
+export const isOverlooked = (
+  ignore: readonly string[],
+  object: { readonly namespace: string; readonly name: string; readonly ignored: boolean },
+): boolean => object.ignored || isListed(ignore, object);

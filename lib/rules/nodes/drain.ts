@@ -2,15 +2,27 @@
 import { isRolloutPod } from '../budgets/workloads';
 import type { Hold } from '../hold';
 import { isFinished, qualified, type ClusterView, type Node, type Pod } from '../model';
+import type { Rollout } from '../rollout/rollout';
 import { matches } from '../selector';
 import type { DrainSettings } from '../state/settings';
-import { standing } from '../versions/version';
+import { isNewMinor, standing } from '../versions/version';
 
 export interface Drain {
   /** The drain is over when these are gone. */
   readonly pods: readonly Pod[];
   /** Set if an option forbids it, in which case no pod may be touched. */
   readonly refusal?: Hold;
+}
+
+/** The drain that the node gets on its way to this version, if any. */
+export function drainFor(
+  { stageOf }: Rollout,
+  node: Node,
+  version: string,
+): DrainSettings | undefined {
+  const drain = stageOf.get(node.name)?.drain;
+  const isSkipped = drain?.when === 'minor' && !isNewMinor(node.kubeletVersion, version);
+  return isSkipped ? undefined : drain;
 }
 
 type Verdict = 'take' | 'leave' | { readonly problem: string; readonly fix: string };
@@ -46,7 +58,7 @@ function verdictOn(pod: Pod, drain: DrainSettings, view: ClusterView): Verdict {
 export function drainOf(
   node: string,
   drain: DrainSettings,
-  { view, now }: { readonly view: ClusterView; readonly now: number },
+  { view, now }: Pick<Rollout, 'view' | 'now'>,
   since = Infinity,
 ): Drain {
   const selected = view

@@ -18,6 +18,15 @@ function upgradesNode(rollout: Rollout, node: string, { namespace, labels }: Job
   return name === rollout.claims.get(node)?.claim.plan || (plan !== undefined && isGated(plan));
 }
 
+/** Also one that an earlier release of ours left, or whose Plan has not been updated yet. */
+export function isRolloutJob(rollout: Rollout, job: Job): boolean {
+  const { stages, verifyPlan } = rollout.settings;
+  const plan = job.labels[SUC_LABEL.plan];
+  const isListed = plan === verifyPlan || stages.some((stage) => stage.plan === plan);
+  const node = job.labels[SUC_LABEL.node] ?? '';
+  return (isListed && job.namespace === rollout.namespace) || upgradesNode(rollout, node, job);
+}
+
 export const jobsOn = (rollout: Rollout, node: string): Job[] =>
   rollout.jobsByNode.get(node)?.filter((job) => upgradesNode(rollout, node, job)) ?? [];
 

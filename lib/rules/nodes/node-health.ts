@@ -8,16 +8,22 @@ const LEASE_FRESH_MS = 25_000;
 const GONE_AFTER_MS = 15 * 60_000;
 const QUORUM_COMPONENTS: readonly Component[] = ['etcd', 'kube-apiserver'];
 
-export function kubeletTrouble({ now, view }: Rollout, node: Node): string | undefined {
+type Moment = Pick<Rollout, 'now' | 'view'>;
+
+export function kubeletTrouble({ now, view }: Moment, node: Node): string | undefined {
   if (!node.ready) return 'is not Ready';
   // Ready lags a dead kubelet, and never changes if the controller manager died with it.
   const silentForMs = now - view.leaseRenewedAt(node.name);
   return silentForMs > LEASE_FRESH_MS ? 'has stopped renewing its Lease' : undefined;
 }
 
+/** Under pressure, a kubelet evicts its pods and refuses new ones. */
+export const hostTrouble = (moment: Moment, node: Node): string | undefined =>
+  kubeletTrouble(moment, node) ?? (node.pressure && `has ${node.pressure.type}`);
+
 /** What is wrong with a node's kubelet or its share of the control plane, phrased to follow its name. */
 export const nodeTrouble = (rollout: Rollout, node: Node): string | undefined =>
-  kubeletTrouble(rollout, node) ?? componentTroubles(rollout, node)[0]?.trouble;
+  hostTrouble(rollout, node) ?? componentTroubles(rollout, node)[0]?.trouble;
 
 /**
  * Why the server `other` cannot stand in for `restarting`. A scheduler or kube-proxy that is broken
@@ -32,7 +38,7 @@ export function standInTrouble(
     .map(({ component }) => component)
     .filter((component) => !QUORUM_COMPONENTS.includes(component));
   return (
-    kubeletTrouble(rollout, other) ??
+    hostTrouble(rollout, other) ??
     componentTroubles(rollout, other).find(({ component }) => !alreadyLost.includes(component))
       ?.trouble
   );

@@ -1,4 +1,5 @@
 /** Whether a node and its workloads are back after its restart. */
+import { knownSizes } from '../budgets/memory';
 import {
   belongsTo,
   groupByWorkload,
@@ -10,7 +11,7 @@ import {
   workloadLabel,
   type Workload,
 } from '../budgets/workloads';
-import { isControllerKind, isFinished, type Node, type Pod } from '../model';
+import { isFinished, type Node, type Pod } from '../model';
 import { hasRestarted, type OpenClaim, type Rollout } from '../rollout/rollout';
 import type { OwnerBaseline } from '../state/claim';
 import { asRelease } from '../versions/version';
@@ -44,7 +45,7 @@ export function takeBaseline(rollout: Rollout, node: Node): OwnerBaseline[] {
     view.podsOn(node.name).filter((pod) => isSteady(pod, now) && lasting(pod)),
   ).map(({ ref, pods }) => {
     if (ref.kind === 'DaemonSet') return { ...ref, readyHere: 1, ready: 1, desired: 1 };
-    const workload = readWorkload(view, ref);
+    const workload = readWorkload(view, ref, knownSizes(rollout));
     return {
       ...ref,
       readyHere: pods.length,
@@ -70,13 +71,10 @@ function ownerTrouble(rollout: Rollout, node: Node, before: OwnerBaseline): stri
       (daemonSet !== undefined && !daemonSet.ignored && daemonSet.ready < daemonSet.desired);
     return awaited ? `has no Ready pod of ${workloadLabel(before)}` : undefined;
   }
-  const workload = readWorkload(view, before);
+  const workload = readWorkload(view, before, knownSizes(rollout));
   const ready = readyCount(workload, node, rollout, (pod) => pod.ready);
-  // An operator's member that is gone may have been evicted, not scaled away.
-  const desired =
-    isControllerKind(before.kind) || workload.desired === 0
-      ? workload.desired
-      : Math.max(workload.desired, before.desired);
+  // An operator's group with no pod at all has been deleted.
+  const desired = workload.controller || workload.pods.length > 0 ? workload.desired : 0;
   const back = ready >= before.ready || desired - ready <= before.desired - before.ready;
   const exempt = workload.controller?.ignored === true || workload.pods.some((pod) => pod.ignored);
   return back || exempt

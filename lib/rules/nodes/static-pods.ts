@@ -76,6 +76,9 @@ export function componentTroubles(rollout: Rollout, node: Node): ComponentTroubl
     const needed = isNeededByRole(component, node);
     // By its own name only: `kube-system/*` is not meant to waive the control plane.
     if (!needed && rollout.settings.ignore.includes(name)) return undefined;
+    // etcd's pod has no readiness probe, so it is Ready whether or not it votes.
+    if (pod?.ready && component === 'etcd' && node.nonVoter)
+      return `does not vote in etcd (${node.nonVoter})`;
     if (pod?.ready) {
       const release = earlierRelease(pod, component, node);
       return release && `still runs the ${component} of ${release}`;

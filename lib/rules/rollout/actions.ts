@@ -1,5 +1,5 @@
 /** What the rules ask the gate to do. Each is safe to repeat, and fails if its object has changed since it was seen. */
-import type { Condition, Job, Node, Plan, Pod } from '../model';
+import type { Condition, Controller, Job, KuredLock, Node, Plan, Pod } from '../model';
 import type { DrainSettings } from '../state/settings';
 
 /** A null removes the key. */
@@ -20,11 +20,19 @@ export type Action =
       readonly evictionVersion: string;
     }
   | {
-      readonly type: 'check-image';
+      readonly type: 'check-host';
       readonly node: Node;
       readonly plan: Plan;
       readonly version: string;
       readonly pullPolicy: string;
+      /** The image that RKE2 takes its kubelet and containerd from, unless that check does not apply. */
+      readonly runtimeImage?: string;
+    }
+  | {
+      readonly type: 'set-kured-lock';
+      readonly daemonSet: Controller;
+      readonly lock: KuredLock;
+      readonly value: string | null;
     }
   | { readonly type: 'delete-pod'; readonly pod: Pod }
   | { readonly type: 'delete-job'; readonly job: Job }

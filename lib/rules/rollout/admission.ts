@@ -1,20 +1,20 @@
 /** Whether one node may restart now. docs/gate.md walks through the same order. */
-import { affordability } from '../budgets/affordability';
-import { Budgets, currentShortfalls, type Budget } from '../budgets/budgets';
+import { Spending } from '../budgets/spending';
 import type { Hold } from '../hold';
+import { checkFailures, uncheckedHold, uncheckedNodes } from '../hosts/check-pods';
 import { cached } from '../lists';
 import type { Node } from '../model';
-import { cordonHold, kubeletHold } from '../nodes/availability';
-import { drainOf } from '../nodes/drain';
-import { imageFailures, imageHold, uncheckedNodes } from '../nodes/image-check';
+import { cordonHold, joiningHold, kubeletHold, pressureHold } from '../nodes/availability';
 import { nodeNameHold } from '../nodes/jobs';
+import { kuredHold } from '../nodes/kured';
+import { nodesTakenAway, otherActorHold, type TakenAway } from '../nodes/other-actors';
 import { isServer } from '../nodes/roles';
+import { chartsHold } from '../schedule/charts';
 import * as room from '../schedule/concurrency';
 import { scheduleHold } from '../schedule/pause';
 import { unmetPrecondition } from '../schedule/preconditions';
-import { chartsHold, serverStages, stagesHold } from '../schedule/stage-order';
+import { serverStages, stagesHold } from '../schedule/stage-order';
 import { hasNoTriesLeft } from '../state/claim';
-import { progressTowards } from '../state/ledger';
 import { invalidTarget, notRke2, serverLeftBehind } from '../versions/refusals';
 import { pathRefusal } from '../versions/upgrade-path';
 import { haltedBy, lateHold } from './halt';
@@ -28,23 +28,11 @@ import {
 } from './mending';
 import { claimsUnderWay, hasRestarted, type OpenClaim, type Rollout, type Stage } from './rollout';
 
-export interface Spending {
-  readonly holds: readonly Hold[];
-  /** The budgets that the node exceeds because no waiting could satisfy them. */
-  readonly exceeded: readonly { readonly budget: Budget; readonly note: string }[];
-}
-
-/** While a node is under way, what a Deployment lacks may be our doing. */
-export function shortfallsOf(rollout: Rollout, version: string) {
-  const recorded = progressTowards(rollout.ledger, version).shortfalls;
-  if (recorded || claimsUnderWay(rollout).length > 0) return recorded;
-  return currentShortfalls(rollout.view);
-}
-
 /** The rules for admission to one version. What many nodes share is worked out once. */
 export class Admission {
   private readonly shared = new Map<string, unknown>();
-  private allBudgets?: Budgets;
+  private knownSpending?: Spending;
+  private knownTakenAway?: TakenAway;
 
   constructor(
     public rollout: Rollout,
@@ -57,12 +45,13 @@ export class Admission {
       this.versionHold(node) ??
       nodeNameHold(node) ??
       this.haltHold(node) ??
-      this.imageFailure(node) ??
+      this.checkFailure(node) ??
       this.once('schedule', () => scheduleHold(this.rollout)) ??
       this.ownStateHold(node) ??
-      this.imagePending(node) ??
+      this.checkPending(node) ??
       this.orderHold(node) ??
       room.otherServersHold(this.rollout, node) ??
+      this.otherActorHold(node) ??
       this.roomHold(node) ??
       this.preconditionHolds()[0]
     );
@@ -72,8 +61,8 @@ export class Admission {
   hold(node: Node): Hold | undefined {
     return (
       this.turnHold(node) ??
-      this.drainHold(node) ??
-      this.budgetHold(node) ??
+      this.spending.hold(node) ??
+      this.aloneHold(node) ??
       room.namesakeHold(this.othersUnderWay(node), node) ??
       kubeletHold(this.rollout, node)
     );
@@ -86,11 +75,22 @@ export class Admission {
       nodeNameHold(node),
       this.haltHold(node),
       room.otherServersHold(this.rollout, node),
+      pressureHold(this.rollout, node),
+      this.otherActorHold(node),
+      isServer(node)
+        ? undefined
+        : room.otherPlansHold(this.rollout, this.takenAway, [], this.stageOf(node)),
       ...this.preconditionHolds(),
-      this.drainHold(node),
-      ...this.spending(node).holds,
+      ...this.spending.holds(node),
     ];
     return holds.filter((hold) => hold !== undefined);
+  }
+
+  /** Whether the node's stage has begun, and only time stands between it and its turn. */
+  isInLine(node: Node): boolean {
+    const earlier = this.checkFailure(node) ?? this.checkPending(node) ?? this.orderHold(node);
+    if (earlier || !node.ready) return false;
+    return !this.obstacles(node).some(({ needsPerson }) => needsPerson);
   }
 
   /** What keeps a claimed node from its next step. The gate may have been away since it was admitted. */
@@ -104,46 +104,29 @@ export class Admission {
       (isUntouched || overdue ? scheduleHold(rollout) : undefined) ??
       (isUntouched ? this.lateStartHold(node) : undefined) ??
       room.otherServersHold(rollout, node) ??
-      this.spending(node).holds[0] ??
+      otherActorHold(rollout, this.takenAway, node) ??
+      this.spending.lastHolds(node)[0] ??
       kubeletHold(rollout, node)
     );
   };
 
   private lateStartHold(node: Node): Hold | undefined {
-    return (
-      cordonHold(this.rollout, node) ?? this.stuckNodeHold(node) ?? this.preconditionHolds()[0]
-    );
+    return this.availabilityHold(node) ?? this.stuckNodeHold(node) ?? this.preconditionHolds()[0];
   }
 
   /** Goes on with a rollout in which this node has a claim as well. */
   noteClaim(node: Node, rollout: Rollout): void {
     this.rollout = rollout;
     this.shared.clear();
-    this.allBudgets?.nodeClaimed(node.name, rollout.claims);
+    this.knownSpending?.noteClaim(node, rollout);
   }
 
-  get budgets(): Budgets {
-    const { view, claims, settings, now } = this.rollout;
-    const { ignore, timeoutMs } = settings;
-    return (this.allBudgets ??= new Budgets({
-      now,
-      view,
-      claims,
-      ignore,
-      timeoutMs,
-      shortfalls: shortfallsOf(this.rollout, this.version) ?? {},
-    }));
+  get spending(): Spending {
+    return (this.knownSpending ??= new Spending(this.rollout, this.version, this.takenAway));
   }
 
-  spending(node: Node): Spending {
-    const holds: Hold[] = [];
-    const exceeded = [];
-    for (const budget of this.budgets.on(node.name)) {
-      const verdict = affordability(budget, node.name, this.budgets.context);
-      if (verdict.kind === 'hold') holds.push(verdict.hold);
-      if (verdict.kind === 'unavoidable') exceeded.push({ budget, note: verdict.note });
-    }
-    return { holds, exceeded };
+  private get takenAway(): TakenAway {
+    return (this.knownTakenAway ??= nodesTakenAway(this.rollout));
   }
 
   /** By node name, what halts the rollout. */
@@ -207,22 +190,26 @@ export class Admission {
     return this.rollout.ledger.progress?.version === this.version;
   }
 
-  private imageFailure(node: Node): Hold | undefined {
-    const failures = this.once('failures', () => imageFailures(this.rollout, this.version));
+  private checkFailure(node: Node): Hold | undefined {
+    const failures = this.once('failures', () => checkFailures(this.rollout, this.version));
     const [anyFailure] = failures.values();
     return this.hasBegun ? failures.get(node.name) : anyFailure;
   }
 
-  private imagePending(node: Node): Hold | undefined {
+  private checkPending(node: Node): Hold | undefined {
     const { rollout, version } = this;
-    if (this.hasBegun) return imageHold(node, version);
+    if (this.hasBegun) return uncheckedHold(node, version);
     const [unchecked] = this.once('unchecked', () => uncheckedNodes(rollout, version));
-    return unchecked && imageHold(unchecked, version, 'every node');
+    return unchecked && uncheckedHold(unchecked, version, 'every node');
+  }
+
+  private availabilityHold(node: Node): Hold | undefined {
+    return cordonHold(this.rollout, node) ?? pressureHold(this.rollout, node);
   }
 
   private ownStateHold(node: Node): Hold | undefined {
     const open = this.rollout.claims.get(node.name);
-    const own = node.ready ? cordonHold(this.rollout, node) : kubeletHold(this.rollout, node);
+    const own = node.ready ? this.availabilityHold(node) : kubeletHold(this.rollout, node);
     if (own || !open || this.mayReplace(open)) return own;
     return this.halts.get(node.name) ?? previousTurnHold(open);
   }
@@ -271,7 +258,8 @@ export class Admission {
       );
       const byRole = isServer(node)
         ? room.serverRoomHold(rollout, [...others, ...leftServers])
-        : room.agentRoomHold(rollout, others, stage, version);
+        : (room.agentRoomHold(rollout, others, stage, version) ??
+          room.otherPlansHold(rollout, this.takenAway, others, stage));
       return (
         room.vanishedNodeHold(rollout) ??
         byRole ??
@@ -290,25 +278,25 @@ export class Admission {
     );
   }
 
-  private drainHold(node: Node): Hold | undefined {
-    const { drain } = this.stageOf(node);
-    return drain && drainOf(node.name, drain, this.rollout).refusal;
+  private otherActorHold(node: Node): Hold | undefined {
+    const { rollout } = this;
+    return (
+      this.once('joining or kured', () => joiningHold(rollout) ?? kuredHold(rollout)) ??
+      otherActorHold(rollout, this.takenAway, node)
+    );
   }
 
-  private budgetHold(node: Node): Hold | undefined {
-    const { holds, exceeded } = this.spending(node);
-    // One that needs a person comes before one that time will clear.
-    const hold =
-      holds.find(({ needsPerson }) => needsPerson) ??
-      holds.find(({ id }) => id !== 'budget') ??
-      holds[0];
+  private aloneHold(node: Node): Hold | undefined {
+    if (this.othersUnderWay(node).length === 0) return undefined;
+    const { exceeded } = this.spending.onWorkloads(node);
     const pdb = exceeded.find(({ budget }) => budget.type === 'pdb')?.budget;
-    if (hold || !pdb || this.othersUnderWay(node).length === 0) return hold;
-    return {
-      id: 'alone',
-      reason: `it exceeds ${pdb.label}, so it goes alone.`,
-      advice: 'Waiting for the nodes under way to settle.',
-    };
+    return (
+      pdb && {
+        id: 'alone',
+        reason: `it exceeds ${pdb.label}, so it goes alone.`,
+        advice: 'Waiting for the nodes under way to settle.',
+      }
+    );
   }
 
   stageOf({ name }: Node): Stage {

@@ -1,13 +1,18 @@
 /** Gives a claim to every node that may go, in the planned order. */
+import { shortfallsOf } from '../budgets/memory';
 import type { Hold } from '../hold';
+import { describeFinding, findingsOn } from '../hosts/findings';
 import type { Node } from '../model';
+import { drainFor } from '../nodes/drain';
+import { chartsBefore } from '../schedule/charts';
+import { twoMembersNote } from '../schedule/concurrency';
 import { plannedOrder } from '../schedule/order';
 import { unreadyOn } from '../schedule/soak';
 import type { Claim } from '../state/claim';
 import { progressTowards, withinRoom, type Progress } from '../state/ledger';
 import { asRelease, asTag } from '../versions/version';
 import type { Agenda } from './actions';
-import { shortfallsOf, type Admission } from './admission';
+import type { Admission } from './admission';
 import { hasSnapshot, takesSnapshot } from './etcd-snapshot';
 import { openClaim, waitingNodes, type Rollout } from './rollout';
 
@@ -15,9 +20,13 @@ function progressWith(admission: Admission, node: Node): Progress {
   const { rollout, version } = admission;
   const before = progressTowards(rollout.ledger, version);
   const shortfalls = before.shortfalls ? undefined : shortfallsOf(rollout, version);
+  const isDrained = drainFor(rollout, node, version) !== undefined;
   const unready = admission.stageOf(node).soakMs ? unreadyOn(rollout, node) : [];
   return {
     ...before,
+    // Pods are stamped in whole seconds.
+    firstDrainAt:
+      before.firstDrainAt ?? (isDrained ? Math.floor(rollout.now / 1000) * 1000 : undefined),
     snapshotTaken: hasSnapshot(rollout, node, version),
     ...(shortfalls && { shortfalls: Object.fromEntries(withinRoom(Object.entries(shortfalls))) }),
     ...(unready.length > 0 && {
@@ -26,10 +35,18 @@ function progressWith(admission: Admission, node: Node): Progress {
   };
 }
 
+function warningsFor(rollout: Rollout, node: Node, version: string): string[] {
+  const ofHost = findingsOn(node, version, rollout.settings.waiveHostChecks).map(
+    (check) => `${describeFinding(node, check)} ${check.fix}`,
+  );
+  const ofEtcd = twoMembersNote(rollout, node);
+  return ofEtcd ? [ofEtcd, ...ofHost] : ofHost;
+}
+
 function admit(admission: Admission, node: Node, agenda: Agenda): void {
   const { rollout, version } = admission;
   const { plan } = admission.stageOf(node);
-  const { exceeded } = admission.spending(node);
+  const { exceeded } = admission.spending.onWorkloads(node);
   const claim: Claim = {
     node: node.name,
     uid: node.uid,
@@ -48,12 +65,13 @@ function admit(admission: Admission, node: Node, agenda: Agenda): void {
       ...rollout.ledger,
       claims: [...others, claim],
       progress: progressWith(admission, node),
+      chartsBefore: chartsBefore(rollout),
     },
     claims: new Map(rollout.claims).set(node.name, openClaim(rollout, claim, node)),
   };
   admission.noteClaim(node, next);
 
-  const notes = exceeded.map(({ note }) => note);
+  const notes = [...exceeded.map(({ note }) => note), ...warningsFor(rollout, node, version)];
   const message = [`Admitting ${node.name} to ${asRelease(version)}.`, ...notes].join(' ');
   agenda.notices.push({ reason: 'Admitted', plan, message, isWarning: notes.length > 0 });
 }
@@ -70,7 +88,7 @@ export function admitNodes(admission: Admission, agenda: Agenda): Map<string, Ho
   }
   if (candidates.length === 0) return holds;
 
-  for (const node of plannedOrder(rollout, candidates, admission.budgets, version)) {
+  for (const node of plannedOrder(rollout, candidates, admission.spending.budgets, version)) {
     const hold = admission.hold(node);
     if (hold) holds.set(node.name, hold);
     else admit(admission, node, agenda);

@@ -1,5 +1,10 @@
 /** Removes what belongs to no claim. Each look does this anew, so a gate may be killed at any point. */
-import { CLAIM_ANNOTATION, RETRY_ANNOTATION, SNAPSHOT_ANNOTATION } from '../names';
+import {
+  CLAIM_ANNOTATION,
+  RETRY_ANNOTATION,
+  SNAPSHOT_ANNOTATION,
+  WAIVED_ANNOTATION,
+} from '../names';
 import { jobPodsOn, jobsOn } from '../nodes/jobs';
 import { recordOn } from '../state/claim';
 import type { Agenda } from './actions';
@@ -15,7 +20,11 @@ export function cleanUpNodes({ view, claims }: Rollout, agenda: Agenda): void {
     if (!isMarked || claims.has(node.name)) continue;
     agenda.changeNode(node, {
       labels: NOT_ADMITTED,
-      annotations: { [CLAIM_ANNOTATION]: null, [SNAPSHOT_ANNOTATION]: null },
+      annotations: {
+        [CLAIM_ANNOTATION]: null,
+        [SNAPSHOT_ANNOTATION]: null,
+        [WAIVED_ANNOTATION]: null,
+      },
       cordoned: recordOn(node)?.cordon ? false : undefined,
     });
   }

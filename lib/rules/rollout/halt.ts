@@ -2,7 +2,7 @@
 import { formatDuration } from '../amounts';
 import { nodeRef, type Hold, type Remedy } from '../hold';
 import { qualified } from '../model';
-import { drainOf } from '../nodes/drain';
+import { drainFor, drainOf } from '../nodes/drain';
 import { kubeletTrouble, nodeTrouble } from '../nodes/node-health';
 import { leaveOut, remedyFor, retry } from '../nodes/remedies';
 import { isServer } from '../nodes/roles';
@@ -34,7 +34,7 @@ function jobRemedy({ node, record }: OpenClaim): Remedy {
 
 function drainHalt(rollout: Rollout, open: OpenClaim): Hold | undefined {
   const { node, claim } = open;
-  const settings = rollout.stageOf.get(node.name)?.drain;
+  const settings = drainFor(rollout, node, claim.version);
   if (!settings || claim.step !== 'drain' || claim.drainFrom === undefined) return undefined;
   const { pods, refusal } = drainOf(node.name, settings, rollout, claim.drainFrom);
   if (refusal)

@@ -1,4 +1,5 @@
 /** Takes a claimed node through its steps: cordon, drain, upgrade, settle. */
+import { keptBack } from '../budgets/pace';
 import { workloadLabel } from '../budgets/workloads';
 import type { Node } from '../model';
 import {
@@ -8,9 +9,12 @@ import {
   planLabel,
   RETRY_ANNOTATION,
   SNAPSHOT_ANNOTATION,
+  WAITING_ANNOTATION,
+  WAIVED_ANNOTATION,
 } from '../names';
-import { drainOf, evictionVersionFor } from '../nodes/drain';
+import { drainFor, drainOf, evictionVersionFor } from '../nodes/drain';
 import { hasJob, jobsOn, lastFailureOn } from '../nodes/jobs';
+import { isKuredOff } from '../nodes/kured';
 import {
   hasOurCordon,
   ownersBack,
@@ -19,6 +23,7 @@ import {
   whyUnsettled,
 } from '../nodes/settling';
 import { staticPodsToAwait } from '../nodes/static-pods';
+import { awaitedPods } from '../nodes/wait-for-pods';
 import {
   claimId,
   formatRecord,
@@ -28,12 +33,14 @@ import {
   type Claim,
   type NodeRecord,
 } from '../state/claim';
+import type { DrainSettings } from '../state/settings';
 import type { Timers } from '../state/timers';
 import { asRelease } from '../versions/version';
 import type { Agenda } from './actions';
 import type { Admission } from './admission';
 import { isAwaitingRestart } from './halt';
 import { hasRestarted, planNamed, type OpenClaim, type Rollout, type Stage } from './rollout';
+import { isWaitingCordoned } from './waiting-cordons';
 
 /** SUC often replaces a new Job, and in a batch gets to each only in turn. */
 const JOB_MISSING_MS = 10_000;
@@ -73,7 +80,7 @@ export class NodeSteps {
 
   private cordon(claim: Claim, stage: Stage): Claim {
     const obstacle = this.admission.recheck(this.open);
-    if (!obstacle) return this.drain(claim, stage);
+    if (!obstacle) return isKuredOff(this.rollout) ? this.drain(claim, stage) : claim;
     this.say('Withdrawn', `${this.node.name} has to wait again: ${obstacle.reason}`);
     return { ...claim, step: 'settle' };
   }
@@ -83,15 +90,16 @@ export class NodeSteps {
     this.agenda.changeNode(node, { labels: NOT_ADMITTED });
     const needsCordon = stage.cordon === true && !node.cordoned;
     if (needsCordon || !this.isRecorded) {
-      this.record({ cordon: needsCordon || hasOurCordon(this.open) });
+      this.record({ cordon: needsCordon || hasOurCordon(this.open) || isWaitingCordoned(node) });
       if (needsCordon) this.agenda.changeNode(node, { cordoned: true });
       return claim;
     }
 
-    const drainFrom = stage.drain && (claim.drainFrom ?? rollout.now);
+    const drain = drainFor(rollout, node, claim.version);
+    const drainFrom = drain && (claim.drainFrom ?? rollout.now);
     const draining: Claim = { ...claim, step: 'drain', drainFrom };
     if (hasNoTriesLeft(claim)) return draining;
-    const isDrained = this.evictPods(stage, drainFrom);
+    const isDrained = !drain || this.evictPods(drain, drainFrom);
     if (!isDrained || this.hasEarlierJob(stage) || this.admission.recheck(this.open))
       return draining;
     this.label(stage);
@@ -99,16 +107,18 @@ export class NodeSteps {
   }
 
   /** True once no pod is left to wait for. */
-  private evictPods({ drain }: Stage, since: number | undefined): boolean {
-    if (!drain) return true;
-    const { pods, refusal } = drainOf(this.node.name, drain, this.rollout, since);
-    for (const pod of pods.filter(({ deletedAt }) => deletedAt === undefined))
-      this.agenda.add({
-        type: 'drain-pod',
-        pod,
-        drain,
-        evictionVersion: evictionVersionFor(this.node),
-      });
+  private evictPods(drain: DrainSettings, since: number | undefined): boolean {
+    const { rollout, node, open } = this;
+    // Such a pod may have come just before the cordon.
+    if (awaitedPods(rollout, node, open.claim.version).length > 0) return false;
+    const { pods, refusal } = drainOf(node.name, drain, rollout, since);
+    const staying = pods.filter(({ deletedAt }) => deletedAt === undefined);
+    const kept = keptBack(staying, open, this.admission.spending.budgets, (key) =>
+      this.timers.hasHeld(key, rollout.settings.settleMs),
+    );
+    const evictionVersion = evictionVersionFor(node);
+    for (const pod of staying.filter((one) => !kept.has(one)))
+      this.agenda.add({ type: 'drain-pod', pod, drain, evictionVersion });
     return pods.length === 0 && !refusal;
   }
 
@@ -220,6 +230,8 @@ export class NodeSteps {
     const annotations = {
       [CLAIM_ANNOTATION]: formatRecord({ ...present, ...changes }),
       [SNAPSHOT_ANNOTATION]: claim.snapshotOf ? `${claim.snapshotOf}@${claim.at}` : null,
+      [WAIVED_ANNOTATION]: this.rollout.settings.waiveHostChecks?.join(' ') || null,
+      [WAITING_ANNOTATION]: null,
     };
     this.agenda.changeNode(this.node, { annotations });
   }

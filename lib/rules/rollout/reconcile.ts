@@ -1,12 +1,16 @@
 /** The gate's whole mind: from the cluster, the state and the time to the next state and what to do. */
+import { remember } from '../budgets/memory';
 import type { Hold } from '../hold';
 import type { Condition } from '../model';
-import { runImageChecks } from '../nodes/image-check';
+import { runHostChecks } from '../hosts/check-pods';
+import { keepKuredOff } from '../nodes/kured';
+import { chartsBefore } from '../schedule/charts';
 import { withComeBackTimes } from '../schedule/order';
 import { owesSoak, soakTrouble } from '../schedule/soak';
 import { claimFromNode, claimId, type Claim } from '../state/claim';
 import { progressTowards, type Ledger } from '../state/ledger';
 import { Timers, type TimerState } from '../state/timers';
+import { cephStores } from '../storage/rook';
 import { Agenda, type Action, type Notice } from './actions';
 import { Admission } from './admission';
 import { admitNodes } from './admit';
@@ -23,6 +27,7 @@ import {
   type Rollout,
 } from './rollout';
 import { verificationHold, verify } from './verify';
+import { cordonWaitingNodes } from './waiting-cordons';
 
 /** A node that this gate has not seen may just have joined. */
 const VANISHED_MS = 10_000;
@@ -60,12 +65,15 @@ function withSettled(rollout: Rollout, ledger: Ledger, open: OpenClaim): Ledger 
   const { claim, node } = open;
   const before = progressTowards(ledger, claim.version);
   const plan = rollout.stageOf.get(node.name)?.plan ?? claim.plan;
+  const hasCeph = cephStores(rollout, claim.version).some(({ nodes }) => nodes.has(node.name));
   const progress = {
     ...before,
+    cephBackAt: hasCeph ? rollout.now - rollout.settings.settleMs : before.cephBackAt,
     settledAt: { ...before.settledAt, [plan]: rollout.now },
     snapshotTaken: before.snapshotTaken || claim.snapshotOf !== undefined,
   };
-  return withComeBackTimes(rollout, { ...ledger, progress }, open);
+  const settled = { ...ledger, progress, chartsBefore: chartsBefore(rollout) };
+  return withComeBackTimes(rollout, settled, open);
 }
 
 function advanceClaims(rollout: Rollout, timers: Timers, agenda: Agenda): Rollout {
@@ -113,17 +121,22 @@ function summary(rollout: Rollout, holds: readonly Hold[], unverified?: Hold): C
   return progressCondition(unverified === undefined, rollout.target ?? '');
 }
 
-/** A node that joins next month needs next month's shortfalls. */
-const withoutShortfalls = (ledger: Ledger): Ledger => ({
+/** A node that joins next month is judged by how things stand next month. */
+const withoutBaselines = (ledger: Ledger): Ledger => ({
   ...ledger,
-  progress: ledger.progress && { ...ledger.progress, shortfalls: undefined },
+  chartsBefore: undefined,
+  progress: ledger.progress && {
+    ...ledger.progress,
+    shortfalls: undefined,
+    firstDrainAt: undefined,
+  },
 });
 
 export function reconcile(observed: Observed, state: GateState): Outcome {
   const timers = new Timers(state.timers, observed.now);
   const agenda = new Agenda();
 
-  const surveyed = adoptAdmittedNodes(survey(observed, state.ledger));
+  const surveyed = remember(adoptAdmittedNodes(survey(observed, state.ledger)), timers);
   const version = surveyed.target ?? '';
   const advanced = advanceSoaks(advanceClaims(surveyed, timers, agenda), version, timers, agenda);
 
@@ -133,13 +146,15 @@ export function reconcile(observed: Observed, state: GateState): Outcome {
   const { rollout } = admission;
   const unverified = verificationHold(rollout, version);
 
-  runImageChecks(rollout, agenda);
+  runHostChecks(rollout, agenda);
+  cordonWaitingNodes(admission, agenda);
+  keepKuredOff(rollout, agenda);
   cleanUpNodes(rollout, agenda);
   cleanUpJobs(rollout, agenda);
   verify(rollout, unverified === undefined, agenda);
   updatePlans(rollout, summary(rollout, [...holds.values()], unverified), timers, agenda);
 
-  const ledger = unverified ? rollout.ledger : withoutShortfalls(rollout.ledger);
+  const ledger = unverified ? rollout.ledger : withoutBaselines(rollout.ledger);
   const { actions, notices } = agenda;
   return {
     state: { ledger, timers: timers.running },

@@ -17,9 +17,10 @@ export interface Observed {
   readonly namespace: string;
   readonly view: ClusterView;
   readonly settings: Settings;
-  /** The Plans and SUC's Jobs in `namespace`. */
+  /** The Plans in `namespace`. */
   readonly plans: readonly Plan[];
-  readonly jobs: readonly Job[];
+  /** SUC's Jobs in every namespace. */
+  readonly allJobs: readonly Job[];
   /** The pause that is set with kubectl, outside Git. */
   readonly pausedByHand: boolean;
   /** Set while one of the gate's own actions keeps failing. */
@@ -52,6 +53,8 @@ export interface Rollout extends Observed {
   readonly stageOf: ReadonlyMap<string, Stage>;
   /** By node name. These nodes are under way. */
   readonly claims: ReadonlyMap<string, OpenClaim>;
+  /** SUC's Jobs in `namespace`. */
+  readonly jobs: readonly Job[];
   readonly jobsByNode: ReadonlyMap<string, readonly Job[]>;
 }
 
@@ -109,13 +112,15 @@ export function survey(observed: Observed, ledger: Ledger): Rollout {
   const plans = ourPlans(observed);
   const disagreement = manifestsHold(observed) ?? controllerHold(plans);
   const fromChannel = disagreement ? undefined : plans[0]?.latestVersion;
+  const jobs = observed.allJobs.filter(({ namespace }) => namespace === observed.namespace);
   const cluster = {
     ...observed,
     target: settings.version ? asTag(settings.version) : fromChannel,
     disagreement,
     stages,
     stageOf: new Map(stages.flatMap((stage) => stage.nodes.map(({ name }) => [name, stage]))),
-    jobsByNode: indexBy(observed.jobs, ({ labels }) => [labels[SUC_LABEL.node] ?? '']),
+    jobs,
+    jobsByNode: indexBy(jobs, ({ labels }) => [labels[SUC_LABEL.node] ?? '']),
   };
   return withLedger(cluster, ledger);
 }

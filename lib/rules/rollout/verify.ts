@@ -2,7 +2,9 @@
 import { nodeRef, type Hold } from '../hold';
 import type { Job, Plan } from '../model';
 import { planLabel, SUC_LABEL } from '../names';
+import { brokenChartHold } from '../schedule/charts';
 import { unfinishedStageHold, waitingFor } from '../schedule/stage-order';
+import { Storage } from '../storage/storage';
 import { invalidTarget } from '../versions/refusals';
 import { asRelease, standing } from '../versions/version';
 import { namesOf, someOf } from '../wording';
@@ -33,7 +35,13 @@ export function verificationHold(rollout: Rollout, version: string): Hold | unde
   const unfinished =
     rollout.stages.map((stage) => unfinishedStageHold(rollout, stage, version)).find(Boolean) ??
     waitingFor(rollout, notReady);
-  return unfinished && { ...unfinished, id: 'unverified' };
+  return unfinished ? { ...unfinished, id: 'unverified' } : aftermathHold(rollout, version);
+}
+
+/** What the restarts may have left broken beyond the nodes. Trouble that comes after a rollout is not its concern. */
+export function aftermathHold(rollout: Rollout, version: string): Hold | undefined {
+  if (!rollout.ledger.chartsBefore) return undefined;
+  return brokenChartHold(rollout, version) ?? new Storage(rollout, version).anyHold();
 }
 
 function isSpent(job: Job, plan: Plan, { view, now }: Rollout): boolean {

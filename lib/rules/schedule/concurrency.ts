@@ -5,8 +5,9 @@ import type { Node } from '../model';
 import { ZONE_LABEL } from '../names';
 import { shortNameOf } from '../nodes/jobs';
 import { standInTrouble } from '../nodes/node-health';
+import { absenceHold, type TakenAway } from '../nodes/other-actors';
 import { remedyFor } from '../nodes/remedies';
-import { isServer } from '../nodes/roles';
+import { isServer, runsEtcd } from '../nodes/roles';
 import type { OpenClaim, Rollout, Stage } from '../rollout/rollout';
 import { MOST_CLAIMS, progressTowards } from '../state/ledger';
 import { counted } from '../wording';
@@ -44,6 +45,24 @@ export function otherServersHold(rollout: Rollout, node: Node): Hold | undefined
     };
   }
   return undefined;
+}
+
+/** No waiting could help, so the server goes, and is told. */
+export function twoMembersNote({ view }: Pick<Rollout, 'view'>, node: Node): string | undefined {
+  if (!runsEtcd(node) || view.nodes().filter(runsEtcd).length !== 2) return undefined;
+  return 'etcd has two members and needs both, so it loses its quorum and the API stops while either restarts.';
+}
+
+/** A node with another Plan's Job takes up a place, as one of ours would. */
+export function otherPlansHold(
+  rollout: Rollout,
+  takenAway: TakenAway,
+  others: readonly OpenClaim[],
+  stage: Stage,
+): Hold | undefined {
+  const busy = [...takenAway].filter(([name, { by }]) => by === 'job' && !rollout.claims.has(name));
+  if (!busy[0] || others.length + busy.length < concurrencyOf(stage)) return undefined;
+  return absenceHold(rollout, ...busy[0]);
 }
 
 export const serverRoomHold = (rollout: Rollout, others: readonly OpenClaim[]): Hold | undefined =>

@@ -3,6 +3,7 @@ import type { Budget, Budgets } from '../budgets/budgets';
 import { workloadLabel, workloadRefOf } from '../budgets/workloads';
 import { cached, sum } from '../lists';
 import type { Node } from '../model';
+import { isWaitingCordoned } from '../rollout/waiting-cordons';
 import { isBehind, type OpenClaim, type Rollout } from '../rollout/rollout';
 import { withinRoom, type Ledger } from '../state/ledger';
 
@@ -46,7 +47,9 @@ export function plannedOrder(
     });
   const rank = (node: Node): Ranked => {
     const own = allBudgets.on(node.name).map(chainMs);
-    return { node, longestChainMs: Math.max(0, ...own), allChainsMs: sum(own) };
+    // It is out of service already.
+    const longestChainMs = isWaitingCordoned(node) ? Number.MAX_SAFE_INTEGER : Math.max(0, ...own);
+    return { node, longestChainMs, allChainsMs: sum(own) };
   };
   return nodes
     .map(rank)

@@ -6,12 +6,7 @@ import { remedyFor } from '../nodes/remedies';
 import { isServer } from '../nodes/roles';
 import { whyNotBack } from '../nodes/settling';
 import { unfinishedNodes, type Rollout, type Stage } from '../rollout/rollout';
-import { progressTowards } from '../state/ledger';
-import { namesOf, someOf } from '../wording';
 import { owesSoak, soakTrouble } from './soak';
-
-/** A chart that cannot install must not hold the agents for ever. */
-const CHART_WAIT_MS = 600_000;
 
 /** Of the nodes that are awaited, speaks of the one that matters most. */
 export function waitingFor(rollout: Rollout, nodes: readonly Node[]): Omit<Hold, 'id'> | undefined {
@@ -69,22 +64,3 @@ export function stagesHold(
 
 export const serverStages = ({ stages }: Rollout): Stage[] =>
   stages.filter(({ nodes }) => nodes.some(isServer));
-
-/** Only agents wait for this: between servers the chart Jobs fail until every API server is new. */
-export function chartsHold(rollout: Rollout, version: string): Hold | undefined {
-  const { settledAt } = progressTowards(rollout.ledger, version);
-  const serversDoneAt = Math.max(
-    0,
-    ...serverStages(rollout).map(({ plan }) => settledAt[plan] ?? 0),
-  );
-  const upgrading = rollout.view
-    .chartJobs()
-    .filter(({ name, complete }) => name.startsWith('helm-install-rke2-') && !complete)
-    .filter(({ createdAt }) => rollout.now - (serversDoneAt || createdAt) < CHART_WAIT_MS);
-  if (upgrading.length === 0) return undefined;
-  return {
-    id: 'charts',
-    reason: `RKE2's packaged charts are still upgrading (${someOf(namesOf(upgrading))}).`,
-    advice: `Waiting for them, for at most ${formatDuration(CHART_WAIT_MS)}.`,
-  };
-}

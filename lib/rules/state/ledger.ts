@@ -15,14 +15,14 @@ import { readStored, type Reading } from './json';
 
 /** With these, the longest names that Kubernetes allows still leave the ledger within a ConfigMap's 1 MiB. */
 export const MOST_CLAIMS = 1300;
-const MOST_LIST_CHARACTERS = 100_000;
+const MOST_LIST_CHARACTERS = 80_000;
 
 const counts = v.record(v.string(), v.number());
 
 /** What the rollout to one version has learned. Losing it only makes the gate more careful. */
 const progress = v.object({
   version: v.string(),
-  /** Replicas that each Deployment lacked before the first node restarted. */
+  /** Replicas that each Deployment or ReplicaSet has lacked since before the first node restarted. */
   shortfalls: v.optional(counts),
   /** By Plan: when one of its nodes last settled. */
   settledAt: counts,
@@ -30,6 +30,10 @@ const progress = v.object({
   /** Workloads that were already unready on a pool's nodes, and so cannot break its soak. */
   unreadyBefore: v.array(v.string()),
   snapshotTaken: v.optional(v.boolean()),
+  /** When the first node that is drained was admitted. */
+  firstDrainAt: v.optional(v.number()),
+  /** When a node with Ceph's daemons was last back from its restart. */
+  cephBackAt: v.optional(v.number()),
 });
 
 const ledger = v.object({
@@ -38,6 +42,10 @@ const ledger = v.object({
   progress: v.optional(progress),
   /** By workload: the time from a node's admission until its pods were Ready again, when last seen. */
   comeBackMs: v.optional(counts),
+  /** By operator's group: how many members it had when it was last whole. */
+  sizes: v.optional(counts),
+  /** What the packaged charts lacked before the first node. It is there until the rollout has been verified. */
+  chartsBefore: v.optional(counts),
 });
 
 export type Progress = v.InferOutput<typeof progress>;

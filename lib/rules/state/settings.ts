@@ -6,6 +6,7 @@ import { OPERATORS } from '../selector';
 import { readStored, type Reading } from './json';
 
 export const SETTINGS_FORMAT = 2;
+export const DEFAULT_SETTLE = '30s';
 export const DEFAULT_TIMEOUT = '30m';
 
 const list = <Item extends v.GenericSchema>(item: Item) => v.pipe(v.array(item), v.readonly());
@@ -21,6 +22,7 @@ const selector = v.object({
 
 /** `kubectl drain`'s options, with times in milliseconds. */
 const drain = v.object({
+  when: v.optional(v.picklist(['always', 'minor'])),
   timeout: v.optional(amount),
   gracePeriod: v.optional(amount),
   force: v.boolean(),
@@ -80,7 +82,11 @@ const settings = v.object({
   blackouts: list(v.object({ from: v.string(), to: v.string() })),
   ignore: texts,
   waiveStops: texts,
+  waiveHostChecks: v.optional(texts),
   waitFor: list(precondition),
+  waitForPods: v.optional(selector),
+  /** The name of the DaemonSet whose lock the gate may take. */
+  kuredDaemonSet: v.optional(v.string()),
   etcdSnapshot: v.boolean(),
   imagePullPolicy: v.string(),
 });
@@ -92,6 +98,15 @@ export type DrainSettings = Omit<v.InferOutput<typeof drain>, 'podSelector'> & {
 };
 export type Precondition = v.InferOutput<typeof precondition>;
 export type FieldTest = v.InferOutput<typeof fieldTest>;
+
+const SETTLES_IN_A_MOMENT = 10;
+
+/** Trouble that has lasted no longer may be a failed probe, or a pod that is being replaced. */
+export const momentMs = ({
+  settleMs,
+  timeoutMs,
+}: Pick<Settings, 'settleMs' | 'timeoutMs'>): number =>
+  Math.min(SETTLES_IN_A_MOMENT * settleMs, timeoutMs / 2);
 
 /** Format 1 is format 2 with no target, cordon or drain. Naming no target, it admits no node. */
 export const readSettings = (text: string | undefined): Reading<Settings> =>

@@ -54,3 +54,7 @@ export function standing(kubeletVersion: string, target: string): Standing {
   if (order === 0) return 'at';
   return order < 0 ? 'behind' : 'past';
 }
+
+/** A version that cannot be read counts as another minor. */
+export const isNewMinor = (kubeletVersion: string, target: string): boolean =>
+  parseKubeletVersion(kubeletVersion)?.minor !== (parseRelease(target)?.minor ?? NaN);

@@ -31,8 +31,11 @@ const PODS: Record<string, (node: string) => any[]> = {
   bare: (node) => [changed(owned('bare', node), { ownerReferences: undefined })],
   stuck: (node) => [changed(owned('stuck', node), held, { terminationGracePeriodSeconds: 1 })],
   guarded: (node) => [
-    changed(owned('guarded', node), { annotations: { 'rke2-upgrade/ignore': 'true' } }),
-    pdbManifest(`guarded-${node}`, { kind: 'guarded', node }, { maxUnavailable: 0 }),
+    owned('guarded', node),
+    // Or the gate would not begin the drain.
+    changed(pdbManifest(`guarded-${node}`, { kind: 'guarded', node }, { maxUnavailable: 0 }), {
+      annotations: { 'rke2-upgrade/ignore': 'true' },
+    }),
   ],
 };
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { ApiService } from './api-service';
 import type { Client } from './client';
 import { Machine, type Surroundings } from './machine';
-import { hasApiServer, hasEtcd, podLimitOf, type NodeSpec } from './nodes';
+import { hasApiServer, podLimitOf, type NodeSpec } from './nodes';
 import type { Observer } from './observer';
 import { paceOf, type Pace } from './pace';
 import type { PodRun } from './pod-run';
@@ -51,7 +51,7 @@ export class Kubelets implements Surroundings, WorkloadHost, ProcessHost {
 
   async join(spec: NodeSpec, version: string): Promise<void> {
     const machine = new Machine(spec, version, this.client, this);
-    if (hasEtcd(spec)) this.rke2On(spec.name).install();
+    this.rke2On(spec.name).install(undefined, spec.role === 'agent' ? 'agent' : 'server');
     if (hasApiServer(spec)) this.service.addEndpoint(spec.name);
     this.machines.set(spec.name, machine);
     await machine.register();
@@ -93,6 +93,8 @@ export class Kubelets implements Surroundings, WorkloadHost, ProcessHost {
       (run) => run instanceof WorkloadRun && !run.stopped,
     ) as WorkloadRun[];
   }
+
+  podsOf = (app: string) => this.workloads().filter(({ pod }) => pod.metadata.labels?.app === app);
 
   /** The running processes of a container name, such as `gate`. */
   running(container: string): ProcessRun[] {

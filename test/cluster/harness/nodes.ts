@@ -8,6 +8,8 @@ export interface NodeSpec {
   restart?: 'returns' | 'never-returns' | 'stays-old';
   /** Static pods that its config.yaml turns off. */
   disabled?: string[];
+  /** What RKE2 was started with. */
+  args?: string[];
   podLimit?: number;
 }
 
@@ -51,6 +53,8 @@ export function nodeManifest(spec: NodeSpec, version: string) {
     ...(hasApiServer(spec) && { 'node-role.kubernetes.io/control-plane': 'true' }),
     ...spec.labels,
   };
+  const command = hasEtcd(spec) || hasApiServer(spec) ? 'server' : 'agent';
+  const args = JSON.stringify([command, ...(spec.args ?? [])]);
   const capacity = { cpu: '16', memory: '64Gi', pods: String(podLimitOf(spec)) };
   const status = {
     capacity,
@@ -60,7 +64,7 @@ export function nodeManifest(spec: NodeSpec, version: string) {
   return {
     apiVersion: 'v1',
     kind: 'Node',
-    metadata: { name: spec.name, labels },
+    metadata: { name: spec.name, labels, annotations: { 'rke2.io/node-args': args } },
     spec: { taints: spec.taints },
     status,
   };

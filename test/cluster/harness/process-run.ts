@@ -24,7 +24,7 @@ export interface ProcessHost {
 const JOB_BACKOFF_MS = 10_000;
 
 export const runsProcesses = (pod) =>
-  /system-upgrade-controller|rke2-upgrade|node:/.test(pod.spec.containers[0].image);
+  /system-upgrade-controller|rke2-upgrade|rke2-runtime|node:/.test(pod.spec.containers[0].image);
 export const hostRootOf = (folder: string, node: string) => join(folder, 'hosts', node);
 
 /** A pod of ours or SUC's. Its containers are real processes, each with a private /run that holds the pod's own token. */
@@ -129,7 +129,8 @@ export class ProcessRun extends PodRun {
 
   private async runContainer(container, isMain: boolean): Promise<number> {
     const { image, command = [], args = [] } = container;
-    if (command[0] === 'true') return 0;
+    // The last release's image check, and the pull of the runtime image.
+    if (command[0] === 'true' || command[0] === '/bin/runc') return 0;
     if (image.includes('rke2-upgrade') && command.length === 0)
       return this.actOut(args.length > 0 ? args : ['upgrade'], container);
 

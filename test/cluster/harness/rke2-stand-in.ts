@@ -1,6 +1,6 @@
-/** `rke2 etcd-snapshot` on a simulated host, with the habits that the real one was seen to have. */
+/** A simulated host's files, and its `rke2 etcd-snapshot`, with the habits that the real ones were seen to have. */
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { writeScript } from './upgrade-image';
 
 const script = (root: string) => `cd '${root}'
@@ -26,9 +26,25 @@ export class Rke2StandIn {
   /** `root` is what a Job sees as /host. */
   constructor(readonly root: string) {}
 
-  install(folder = 'usr/local/bin'): void {
+  install(folder = 'usr/local/bin', role = 'server'): void {
+    // RKE2 rewrites its command line, and pads it.
+    this.write('proc/812/cmdline', `/${folder}/rke2 ${role}\0\0\0`);
+    this.write('proc/1/cmdline', '/lib/systemd/systemd\0');
+    this.write('proc/1/mounts', '/dev/sda1 / ext4 rw,relatime 0 0\nsysfs /sys sysfs ro 0 0\n');
+    this.write('sys/fs/cgroup/cgroup.controllers', 'cpu memory');
+    this.write(`${folder}/../lib/systemd/system/rke2-${role}.env`, 'HOME=/root\n');
+    mkdirSync(join(this.root, 'var/lib/rancher/rke2'), { recursive: true });
     mkdirSync(join(this.root, 'snapshots'), { recursive: true });
     writeScript(join(this.root, folder, 'rke2'), script(this.root));
+  }
+
+  write(path: string, content: string | Buffer): void {
+    mkdirSync(dirname(join(this.root, path)), { recursive: true });
+    writeFileSync(join(this.root, path), content);
+  }
+
+  remove(path: string): void {
+    rmSync(join(this.root, path), { recursive: true });
   }
 
   set(circumstance: Circumstance, holds = true): void {

@@ -13,8 +13,13 @@ export function writeScript(path: string, body: string): void {
 export function withStandIns(script: string, folder: string, hostRoot: string): string {
   writeScript(join(folder, 'upgrade.sh'), 'echo "entrypoint $*"');
   writeScript(join(folder, 'chroot'), 'root=$1; program=$2; shift 2; exec "$root$program" "$@"');
+  // A host's 100 GiB disk is half free, unless the file `free-kib` says otherwise.
+  writeScript(
+    join(folder, 'df'),
+    `echo header; echo disk 104857600 0 $(cat '${hostRoot}/free-kib' || echo 52428800)`,
+  );
   return script
-    .replaceAll('/host', hostRoot)
+    .replaceAll(/\/host\b/g, hostRoot)
     .replaceAll('/dev/termination-log', join(folder, 'termination-log'))
     .replaceAll(' /opt/rke2 ', ` ${join(folder, 'new-binary')} `)
     .replaceAll('/bin/upgrade.sh', join(folder, 'upgrade.sh'));

@@ -52,6 +52,17 @@ export class WorkloadRun extends PodRun {
     }, blipBeginsMs);
   }
 
+  finish() {
+    this.setServing(false);
+    return this.report({ phase: 'Succeeded', conditions: [{ type: 'Ready', status: 'False' }] });
+  }
+
+  /** Its container goes on running. */
+  failProbe() {
+    this.setServing(false);
+    return this.reportReady(false);
+  }
+
   private get isStatic(): boolean {
     return this.pod.metadata.ownerReferences?.[0].kind === 'Node';
   }
@@ -73,9 +84,10 @@ export class WorkloadRun extends PodRun {
   private becomeReady(): void {
     if (
       this.pod.spec.restartPolicy !== 'Always' &&
-      this.pod.metadata.ownerReferences?.[0].kind === 'Job'
+      this.pod.metadata.ownerReferences?.[0].kind === 'Job' &&
+      !this.pod.metadata.annotations?.['test/runs-on']
     ) {
-      void this.report({ phase: 'Succeeded', conditions: [{ type: 'Ready', status: 'False' }] });
+      void this.finish();
       return;
     }
     this.setServing(true);

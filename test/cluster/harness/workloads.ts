@@ -1,6 +1,6 @@
 export interface WorkloadSpec {
   name: string;
-  kind?: 'StatefulSet' | 'Deployment' | 'DaemonSet';
+  kind?: 'StatefulSet' | 'Deployment' | 'ReplicaSet' | 'DaemonSet';
   /** Pods are spread evenly over these nodes and, unless `movable`, can run nowhere else. */
   on?: string[];
   movable?: boolean;
@@ -72,6 +72,7 @@ export function workloadManifests(spec: WorkloadSpec): any[] {
   const byKind = {
     StatefulSet: { replicas: replicasOf(spec), serviceName: name, podManagementPolicy: 'Parallel' },
     Deployment: { replicas: replicasOf(spec) },
+    ReplicaSet: { replicas: replicasOf(spec) },
     DaemonSet: { updateStrategy: { type: 'OnDelete' } },
   };
   const workload = {
@@ -127,6 +128,21 @@ export function crdManifest(group: string, version: string, kind: string) {
       scope: 'Namespaced',
       names: { kind, plural },
       versions: [{ name: version, served: true, storage: true, schema }],
+    },
+  };
+}
+
+/** Its pods run until the test finishes them. */
+export function longJob(name: string, on: string[], annotations = {}) {
+  const { metadata, spec } = podTemplate({ name, on });
+  Object.assign(metadata.annotations, { 'test/runs-on': 'true' }, annotations);
+  return {
+    apiVersion: 'batch/v1',
+    kind: 'Job',
+    metadata: { name, namespace: 'default' },
+    spec: {
+      parallelism: on.length,
+      template: { metadata, spec: { ...spec, restartPolicy: 'Never' } },
     },
   };
 }

@@ -11,9 +11,11 @@ import {
   NOW,
   podObject,
   sceneObjects,
+  TAG,
   type Scene,
 } from '../../support/objects';
 import { sourceOf } from '../../support/sources';
+import { volumeObjects } from '../../support/storage';
 import { APPS, find, NEW, parseYaml, runApp, synth } from '../../support/synth';
 import { CONTROL_PLANE, handWritten, NODES } from './hand-written';
 
@@ -58,7 +60,7 @@ const ceph = (health: string) =>
     more: [
       object('CephCluster', 'ceph', 'rook', {
         apiVersion: 'ceph.rook.io/v1',
-        status: { ceph: { health } },
+        status: { ceph: { health, lastChecked: ago(5) } },
       }),
     ],
   });
@@ -81,7 +83,43 @@ const binding = (role: string) =>
       }),
     ],
   });
-const nginx = object('DaemonSet', 'rke2-ingress-nginx-controller', 'kube-system');
+const startedWith = (from: string, to: string, ...args: string[]) =>
+  going(from, to, { nodes: servers(1, { version: `v${from}+rke2r1`, args }), unchecked: true });
+const hostWith = (names: string) =>
+  ours(extra({ annotations: { 'rke2-upgrade/findings': `${names}@1` } }));
+const pressedFor = (seconds: number) =>
+  editing('Node', ({ status }) =>
+    status.conditions.push({
+      type: 'DiskPressure',
+      status: 'True',
+      lastTransitionTime: ago(seconds),
+    }),
+  );
+const degradedFor = (seconds: number) =>
+  ours({
+    more: volumeObjects({
+      name: 'data',
+      on: ['agent-1'],
+      robustness: 'degraded',
+      degradedAt: ago(seconds),
+    }),
+  });
+const cniBrokenFor = (seconds: number, chartsBefore = {}) => {
+  const progress = {
+    version: TAG,
+    settledAt: { 'server-plan': NOW - seconds * 1000 },
+    soaked: [],
+    unreadyBefore: [],
+  };
+  const ledger = JSON.stringify({ format: 2, claims: [], progress, chartsBefore });
+  return ours({
+    nodes: servers(1, { version: NEW }),
+    more: [
+      object('DaemonSet', 'rke2-canal', 'kube-system'),
+      configMapObject('rke2-upgrade-ledger', { 'ledger.json': ledger }),
+    ],
+  });
+};
 const window = { days: ['sat'], startTime: '19:00', endTime: '23:00' };
 const taints = [{ key: 'gpu', value: 'yes', effect: 'NoSchedule' }];
 
@@ -237,6 +275,30 @@ const CASES: Record<keyof typeof SEVERITIES, [Case, Case, string]> = {
     ours(),
     'the server server-2 has no Ready etcd pod',
   ],
+  'two-etcd-members': [ours({ nodes: servers(2) }), ours(), 'loses its quorum'],
+  'node-holds': [pressedFor(60), ours(), 'DiskPressure'],
+  'node-blocks': [pressedFor(3600), pressedFor(60), 'DiskPressure'],
+  'host-check': [
+    startedWith('1.29.15', '1.30.14', '--profile', 'cis-1.23'),
+    startedWith('1.28.15', '1.29.15', '--profile', 'cis-1.23'),
+    "Set 'profile: cis'",
+  ],
+  'rpm-install': [hostWith('rpm-install'), hostWith('disk-space'), 'dnf versionlock add'],
+  'minor-undrained': [
+    going('1.34.9', '1.35.7'),
+    going('1.34.9', '1.35.7', {
+      props: { version: 'v1.35.7+rke2r1', servers: { drain: { when: 'minor' } } },
+    }),
+    "drain: { when: 'minor' }",
+  ],
+  'storage-holds': [degradedFor(60), ours(), 'default/data is degraded'],
+  'storage-blocks': [degradedFor(3600), degradedFor(60), 'gate.ignore'],
+  'chart-holds': [
+    cniBrokenFor(60),
+    cniBrokenFor(60, { 'DaemonSet kube-system/rke2-canal': 1 }),
+    'rke2-canal has 0 of 1',
+  ],
+  'chart-blocks': [cniBrokenFor(3600), cniBrokenFor(60), 'rke2-canal has 0 of 1'],
   'wait-for-holds': [ceph('HEALTH_WARN'), ceph('HEALTH_OK'), 'HEALTH_WARN, not HEALTH_OK'],
   'wait-for-blocks': [
     { ...ceph('HEALTH_OK'), more: [] },
@@ -284,11 +346,16 @@ const CASES: Record<keyof typeof SEVERITIES, [Case, Case, string]> = {
     'podsecuritypolicy ours',
   ],
   'ingress-nginx': [
-    going('1.36.3', '1.37.1', { more: [nginx] }),
-    going('1.36.3', '1.37.1', {
-      more: [nginx, object('DaemonSet', 'rke2-traefik', 'kube-system')],
-    }),
-    'Traefik',
+    startedWith('1.36.3', '1.37.1', '--ingress-controller', 'ingress-nginx'),
+    startedWith(
+      '1.36.3',
+      '1.37.1',
+      '--ingress-controller',
+      'ingress-nginx',
+      '--ingress-controller',
+      'traefik',
+    ),
+    '[ingress-nginx, traefik]',
   ],
   'workload-holds': [ours(db({ down: [2] })), ours(db()), 'db-2 on agent-3'],
   'workload-blocks': [

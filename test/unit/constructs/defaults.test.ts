@@ -3,6 +3,7 @@ import { stagesOf } from '../../../lib/constructs/stage-list';
 import { NEW } from '../../support/synth';
 
 const DEFAULT_DRAIN = {
+  when: 'always',
   force: false,
   ignoreDaemonSets: true,
   deleteEmptyDirData: true,

@@ -56,7 +56,7 @@ test('a server that was not asked for one takes none', () =>
   }));
 
 test('with rke2 elsewhere it restarts nothing', () =>
-  onHost((_, runJob) => expect(runJob()).toMatch(/^1: No etcd snapshot: rke2 is not in/), 'srv'));
+  onHost((_, runJob) => expect(runJob()).toMatch(/^1: The host check binary-path failed/), 'srv'));
 
 test('a save that exits 0 and writes nothing restarts nothing, whatever older snapshots there are', () =>
   onHost((host, runJob) => {

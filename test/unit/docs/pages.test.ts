@@ -3,9 +3,10 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { dirname, join } from 'node:path';
 import { SEVERITIES } from '../../../lib/cli/finding';
 import { synthFleet } from '../../../lib/fleet';
-import { toNode } from '../../../lib/kube/shapes';
+import { toNode } from '../../../lib/kube/node-shape';
 import { recordOn } from '../../../lib/rules/state/claim';
 import { HOLD_IDS } from '../../../lib/rules/hold';
+import { HOST_CHECKS } from '../../../lib/rules/hosts/checks';
 import { readLedger } from '../../../lib/rules/state/ledger';
 import { STOPS } from '../../../lib/rules/versions/upgrade-path';
 import { commandsIn, PAGES, readPage, samplesIn } from '../../support/samples';
@@ -117,13 +118,16 @@ test.each(PAGES)('the links and npm scripts in %s exist', (page) => {
   ).toEqual([]);
 });
 
-test('every reason, stop and finding has its row', () => {
+test('every reason, stop, host check and finding has its row', () => {
   const rows = (page: string, pattern: RegExp) =>
     [...readPage(page).matchAll(pattern)].map(([, ...cells]) => cells.join(''));
   expect(rows('docs/gate.md', /^\| `([-\w.]+)`(?: \*)? \|/gm)).toEqual([
     ...HOLD_IDS,
     ...STOPS.map(({ name }) => name),
   ]);
+  expect(rows('docs/hosts.md', /^\| `([-\w.]+)` \|/gm)).toEqual(
+    HOST_CHECKS.map(({ name }) => name),
+  );
   expect(rows('docs/cli.md', /^\| `([-\w]+)` \|( error| warning) /gm)).toEqual(
     Object.entries(SEVERITIES).map((entry) => entry.join(' ')),
   );

@@ -1,6 +1,7 @@
 import { describeHold } from '../../../lib/rules/hold';
 import { agents, names, servers } from '../../cluster/harness/nodes';
 import { pdbManifest } from '../../cluster/harness/workloads';
+import { AGENTS_TURN, changing, holdFor, look, underWay, WIDE } from '../../support/agents-turn';
 import {
   ago,
   baseline,
@@ -11,24 +12,11 @@ import {
   ledgerObject,
   NOW,
   podObject,
-  sceneObjects,
   type Scene,
 } from '../../support/objects';
-import { holdOn, lookAt } from '../../support/sources';
 import { find, NEW, OLD } from '../../support/synth';
 
 const WITHDRAWN = { version: 'v1.34.9-rke2r2' };
-const AGENTS_TURN = [...servers(1, { version: NEW }), ...agents(4)];
-const WIDE = { agents: { concurrency: 4 } };
-const changing = (name: string, change: object, nodes = AGENTS_TURN) =>
-  nodes.map((node) => (node.name === name ? { ...node, ...change } : node));
-/** With the stage's first node behind it. */
-const underWay = (node: string, more = {}) =>
-  ledgerObject([claimOf(node, 'agent-plan', more)], { settledAt: { 'agent-plan': 1 } });
-
-const holdFor = (node: string, scene: Partial<Scene>) =>
-  holdOn(node, { nodes: AGENTS_TURN, ...scene });
-const look = (scene: Partial<Scene>) => lookAt(sceneObjects({ nodes: AGENTS_TURN, ...scene }));
 
 const terminating = (pod: string) => (objects) => {
   find(objects, 'Pod', pod).metadata.deletionTimestamp = ago(60);
@@ -251,7 +239,7 @@ describe('the image check', () => {
   const allBut = (node: string) => (objects) =>
     (find(objects, 'Node', node).metadata.annotations = {});
   const checksIn = ({ actions }) =>
-    actions.filter(({ type }) => type === 'check-image').map(({ node }) => node.name);
+    actions.filter(({ type }) => type === 'check-host').map(({ node }) => node.name);
 
   test('of any node holds the first node, and later only its own', async () => {
     const edit = allBut('agent-4');
@@ -303,10 +291,17 @@ test('a reason names the workload, the numbers and the pod to wait for', async (
 const short = { name: 'db', on: ['agent-1', 'agent-2', 'agent-3'], down: [2] };
 
 test.each<[string, Partial<Scene>]>([
-  ['a PDB that allows two down', { workloads: [{ ...short, pdb: { maxUnavailable: 2 } }] }],
+  [
+    'a PDB that allows two of five down',
+    {
+      workloads: [
+        { ...short, on: [...short.on, 'agent-4', 'server-1'], pdb: { maxUnavailable: 2 } },
+      ],
+    },
+  ],
   [
     'a Deployment that was short before the rollout',
-    { workloads: [{ ...short, kind: 'Deployment' }] },
+    { workloads: [{ ...short, kind: 'Deployment', downFor: 600 }] },
   ],
   ['a workload in gate.ignore', { workloads: [short], props: { gate: { ignore: ['default/*'] } } }],
   [

@@ -1,4 +1,4 @@
-import { toNode } from '../../../lib/kube/shapes';
+import { toNode } from '../../../lib/kube/node-shape';
 import { recordOn } from '../../../lib/rules/state/claim';
 import {
   MOST_CLAIMS,
@@ -138,6 +138,7 @@ test('the fullest ledger fits a ConfigMap, with 110 workloads a node and the lon
       unreadyBefore: withinRoom(workloads),
     },
     comeBackMs: counts,
+    sizes: counts,
   });
   expect(readLedger(text).kind).toBe('read');
   expect(text.length).toBeLessThan(1024 * 1024);

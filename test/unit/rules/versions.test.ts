@@ -1,4 +1,4 @@
-import { toNode } from '../../../lib/kube/shapes';
+import { toNode } from '../../../lib/kube/node-shape';
 import { pathRefusal } from '../../../lib/rules/versions/upgrade-path';
 import { standing } from '../../../lib/rules/versions/version';
 import { nodeManifest, type NodeSpec } from '../../cluster/harness/nodes';

@@ -2,6 +2,7 @@
 import fc from 'fast-check';
 import { agents, controlPlaneOnly, etcdOnly, servers } from '../../cluster/harness/nodes';
 import { Model } from '../../support/model';
+import { podObject } from '../../support/objects';
 import { seeded } from '../../support/random';
 
 const ZONE = 'topology.kubernetes.io/zone';
@@ -31,7 +32,9 @@ const clusters = fc.record({
 
 function mayLose({ kind, on, pdb }): number {
   const byPdb = pdb && (pdb.maxUnavailable ?? on.length - pdb.minAvailable);
-  return byPdb ?? (kind === 'Deployment' ? Math.max(1, Math.floor(on.length / 4)) : 1);
+  if (kind === 'Deployment') return byPdb ?? Math.max(1, Math.floor(on.length / 4));
+  const keepsQuorum = Math.max(1, Math.floor((on.length - 1) / 2));
+  return Math.min(byPdb ?? 1, keepsQuorum);
 }
 
 const countOn = (on: string[], name: string) => on.filter((node) => node === name).length;
@@ -104,27 +107,72 @@ async function roll({
 test('no admission breaks a budget, the quorum, the order or the zone, and a healthy cluster finishes clean', () =>
   fc.assert(fc.asyncProperty(clusters, roll), { seed: 1, numRuns: 60 }));
 
-test('Deployments with pods that have long been broken stall nothing', () =>
-  fc.assert(
-    fc.asyncProperty(
-      fc.array(fc.array(fc.tuple(upTo(3), fc.boolean()), { minLength: 2, maxLength: 6 }), {
-        minLength: 1,
-        maxLength: 3,
-      }),
-      async (deployments) => {
-        const workloads = deployments.map((pods, index) => ({
-          name: `app-${index}`,
-          kind: 'Deployment',
-          warmUpMs: 2000,
-          on: pods.map(([place]) => `agent-${place + 1}`),
-          down: pods.flatMap(([, isBroken], pod) => (isBroken ? [pod] : [])),
-        }));
-        const model = new Model([...servers(1), ...agents(4)], workloads, {
-          agents: { concurrency: 3 },
-        });
-        await model.finish(60_000);
-        expect(model.restarts).toHaveLength(5);
-      },
-    ),
-    { seed: 1, numRuns: 40 },
-  ));
+const places = fc.array(upTo(4, 1), { minLength: 2, maxLength: 6 });
+const untidyClusters = fc.record({
+  short: fc.array(
+    fc.record({
+      kind: fc.constantFrom('Deployment', 'ReplicaSet'),
+      places,
+      broken: fc.uniqueArray(upTo(5)),
+    }),
+    { maxLength: 3 },
+  ),
+  dead: fc.array(
+    fc.record({ kind: fc.constantFrom('StatefulSet', 'Cluster'), places, hasPdb: fc.boolean() }),
+    { maxLength: 2 },
+  ),
+  scaling: fc.record({
+    kind: fc.constantFrom('Deployment', 'Cluster'),
+    sizes: fc.array(upTo(4, 1), { minLength: 5, maxLength: 5 }),
+  }),
+  litter: fc.array(
+    fc.record({
+      place: upTo(4, 1),
+      phase: fc.constantFrom('Running', 'Succeeded', 'Failed'),
+      kind: fc.constantFrom(undefined, 'Job'),
+    }),
+  ),
+});
+
+async function rollUntidy({ short, dead, scaling, litter }) {
+  const on = (numbers: number[]) => numbers.map((place) => `agent-${place}`);
+  const scaled = { name: 'scaled', kind: scaling.kind, warmUpMs: 1000, on: on([1, 2, 3, 4]) };
+  const workloads = [
+    ...short.map(({ kind, places, broken }, index) => ({
+      name: `short-${index}`,
+      kind,
+      warmUpMs: 2000,
+      on: on(places),
+      down: broken.filter((pod) => pod < places.length),
+    })),
+    ...dead.map(({ kind, places, hasPdb }, index) => ({
+      name: `dead-${index}`,
+      kind,
+      on: on(places),
+      down: [...places.keys()],
+      pdb: hasPdb ? { maxUnavailable: 1 } : undefined,
+    })),
+    scaled,
+  ];
+  const model = new Model([...servers(1), ...agents(4)], workloads, { agents: { concurrency: 3 } });
+  model.more = () =>
+    litter.map(({ place, phase, kind }, index) => {
+      const owner = kind && { kind, name: 'report' };
+      const pod = podObject(`litter-${index}`, `agent-${place}`, {
+        owner,
+        spec: { restartPolicy: 'Never' },
+      });
+      return { ...pod, status: { ...pod.status, phase } };
+    });
+  model.onRestart = () => {
+    scaled.on = on([1, 2, 3, 4].slice(0, scaling.sizes[model.restarts.length - 1]));
+  };
+  await model.runUntil(() => {
+    expect([...model.outcome.holds.values()].filter(({ needsPerson }) => needsPerson)).toEqual([]);
+    return !model.outcome.unverified;
+  }, 120_000);
+  expect(model.restarts).toHaveLength(5);
+}
+
+test('long-broken pods, autoscaling, and finished and bare pods stall nothing', () =>
+  fc.assert(fc.asyncProperty(untidyClusters, rollUntidy), { seed: 1, numRuns: 60 }));

@@ -1,10 +1,14 @@
 import type * as v from 'valibot';
-import { flag } from '../combinators';
+import { flag, oneOf } from '../combinators';
 import { optional, options } from '../declare';
 import * as value from '../values';
 import { selector } from './selector';
 
 export const drain = options('DrainOptions', {
+  when: optional(oneOf(['always', 'minor']), {
+    summary: "With `'minor'`, a node is drained only on its way to another minor version.",
+    default: 'always',
+  }),
   timeout: optional(value.duration, {
     summary:
       "How long a node's drain may take. After that the gate halts the rollout until the drain " +

@@ -1,0 +1,85 @@
+/** What the gate does with a host's findings. test/cluster/direct/hosts.test.ts runs the checks themselves. */
+import { agents, servers } from '../../cluster/harness/nodes';
+import { actionsOf, changing, holdFor, look } from '../../support/agents-turn';
+import { imageCheckObject, ledgerObject, NOW, reporting, TAG } from '../../support/objects';
+
+const NODES = [...servers(1), ...agents(2)];
+const found = (names: string, secondsAgo = 5) =>
+  changing(
+    'agent-2',
+    { annotations: { 'rke2-upgrade/findings': `${names}@${NOW - secondsAgo * 1000}` } },
+    NODES,
+  );
+
+test('a finding on any node holds the first server, naming the node and the fix, and later only its own', async () => {
+  const nodes = found('disk-space');
+  expect(await holdFor('server-1', { nodes })).toMatchObject({
+    id: 'host',
+    needsPerson: true,
+    reason: expect.stringMatching(/^agent-2 has too little disk/),
+    advice: expect.stringMatching(/^Free some space.*'disk-space' to gate.waiveHostChecks/),
+  });
+  const more = [ledgerObject([], {})];
+  expect(await holdFor('server-1', { nodes, more })).toBeUndefined();
+  expect((await holdFor('agent-2', { nodes, more })).id).toBe('host');
+});
+
+test('a waiver lifts the finding of its name, and no other', async () => {
+  const props = { gate: { waiveHostChecks: ['disk-space'] } };
+  expect(await holdFor('server-1', { props, nodes: found('disk-space') })).toBeUndefined();
+  expect((await holdFor('server-1', { props, nodes: found('disk-space,cgroup-v1') })).id).toBe(
+    'host',
+  );
+});
+
+test('an RPM install rolls, with a warning that gives the version lock', async () => {
+  const annotations = { 'rke2-upgrade/findings': `rpm-install@${NOW}` };
+  expect((await look({ nodes: servers(1, { annotations } as object) })).notices).toMatchObject([
+    {
+      reason: 'Admitted',
+      isWarning: true,
+      message: expect.stringContaining('dnf versionlock add'),
+    },
+  ]);
+});
+
+test.each([
+  [5, []],
+  [90, ['agent-2']],
+])('a host that failed %i s ago is among those checked again: %j', async (secondsAgo, checked) => {
+  const outcome = await look({ nodes: found('cgroup-v1', secondsAgo) });
+  expect(actionsOf(outcome, 'check-host').map(({ node }) => node.name)).toEqual(checked);
+});
+
+test.each([
+  [reporting(), undefined],
+  [reporting('cgroup-v1', 'rpm-install'), `cgroup-v1,rpm-install@${NOW}`],
+  [
+    {
+      ...reporting(),
+      phase: 'Pending',
+      containerStatuses: [{ state: { waiting: { reason: 'ErrImagePull' } } }],
+    },
+    `runtime-image@${NOW}`,
+  ],
+])("a pod's report is kept on its Node (case %#)", async (status, findings) => {
+  const outcome = await look({ unchecked: true, more: [imageCheckObject('agent-1', status)] });
+  expect(actionsOf(outcome, 'change-node')[0].annotations).toEqual({
+    'rke2-upgrade/checked': TAG,
+    'rke2-upgrade/findings': findings,
+  });
+});
+
+test.each([
+  [[], [], {}, `rancher/rke2-runtime:${TAG}`],
+  [['--system-default-registry', 'corp:5000'], [], {}, `corp:5000/rancher/rke2-runtime:${TAG}`],
+  [[], ['--runtime-image', 'corp/runtime:v1'], {}, undefined],
+  [[], [], { waiveHostChecks: ['runtime-image'] }, undefined],
+])(
+  'with %j on the server, %j on the agent and %j, the runtime image is %s',
+  async (ofServer, ofAgent, gate, image) => {
+    const nodes = [...servers(1, { args: ofServer }), ...agents(1, { args: ofAgent })];
+    const outcome = await look({ nodes, props: { gate }, unchecked: true });
+    expect(actionsOf(outcome, 'check-host').at(-1).runtimeImage).toBe(image);
+  },
+);
