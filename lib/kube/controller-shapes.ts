@@ -1,4 +1,10 @@
-import type { Controller, CountOrPercent, DisruptionBudget, KuredLock } from '../rules/model';
+import type {
+  Controller,
+  CountOrPercent,
+  DisruptionBudget,
+  KuredLock,
+  Labels,
+} from '../rules/model';
 import { conditionOf, isIgnored, type Raw } from './shapes';
 
 interface Container {
@@ -13,7 +19,7 @@ type RawController = Raw<
     replicas: number;
     strategy: { rollingUpdate?: { maxUnavailable?: CountOrPercent } };
     updateStrategy: { type?: string };
-    template: { spec?: { containers?: Container[] } };
+    template: { metadata?: { labels?: Labels }; spec?: { containers?: Container[] } };
   },
   {
     observedGeneration: number;
@@ -64,6 +70,7 @@ export function toController(raw: RawController, kind: string): Controller {
     maxUnavailable: spec?.strategy?.rollingUpdate?.maxUnavailable,
     ignored: isIgnored(raw),
     images: spec?.template?.spec?.containers?.map(({ image = '' }) => image) ?? [],
+    podLabels: spec?.template?.metadata?.labels ?? {},
     release: metadata.annotations?.['meta.helm.sh/release-name'],
     isRolling: isRolling(raw),
     kuredLock: kind === 'DaemonSet' ? kuredLockOf(raw) : undefined,

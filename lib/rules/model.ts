@@ -18,6 +18,7 @@ export interface Taint {
   readonly key: string;
   readonly value?: string;
   readonly effect: string;
+  readonly timeAdded?: string;
 }
 
 export interface Toleration extends Partial<Taint> {
@@ -127,6 +128,7 @@ export interface Controller {
   readonly maxUnavailable?: CountOrPercent;
   readonly ignored: boolean;
   readonly images: readonly string[];
+  readonly podLabels: Labels;
   /** The Helm release that it is part of. */
   readonly release?: string;
   /** Some of its pods are still of an earlier template, and it means to replace them. */

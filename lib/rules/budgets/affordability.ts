@@ -87,12 +87,14 @@ function bestCaseElsewhere({ desired, excused, pods }: Budget, here: readonly Po
   return Math.max(ifAllWantedPodsCame, ifAllPlacedPodsCame);
 }
 
-function isLongDown(pod: Pod, { view, claims, now, timeoutMs }: BudgetContext): boolean {
+function isLongDown(pod: Pod, context: BudgetContext): boolean {
+  const { view, claims, takenAway, now, timeoutMs } = context;
   const node = view.node(pod.node ?? '');
   const open = claims.get(pod.node ?? '');
   if (open) return open.overdue;
   if (node && !node.ready) return now - node.readyChangedAt > timeoutMs;
-  const since = pod.ready ? (node?.pressure?.since ?? now) : pod.readyChangedAt;
+  const nodeAwaySince = takenAway.get(pod.node ?? '')?.since ?? node?.pressure?.since ?? now;
+  const since = pod.ready ? nodeAwaySince : pod.readyChangedAt;
   return now - since > timeoutMs;
 }
 
@@ -182,7 +184,8 @@ export function affordability(
   const couldBeSpread = hasOtherNodes && here.length > 1 && needs < desired;
   if (couldBeSpread && isDrained)
     return { kind: 'in-turn', note: `The drain moves the pods of ${label} one after another.` };
-  if (couldBeSpread && newcomers[0])
+  const wasBuiltByUs = up === 0 && newcomers.length < here.length;
+  if (couldBeSpread && wasBuiltByUs && newcomers[0])
     return held(crowdedHold(budget, node, here.length, newcomers[0]));
   return { kind: 'unavoidable', note: `${outcome} No waiting could change that.` };
 }

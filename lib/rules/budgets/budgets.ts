@@ -4,6 +4,8 @@ import { cached, indexBy, sum } from '../lists';
 import {
   isLive,
   type ClusterView,
+  type Controller,
+  type ControllerKind,
   type DisruptionBudget,
   type Pod,
   type WorkloadRef,
@@ -11,6 +13,7 @@ import {
 import { hostTrouble } from '../nodes/node-health';
 import type { TakenAway } from '../nodes/other-actors';
 import type { OpenClaim } from '../rollout/rollout';
+import { matches } from '../selector';
 import type { OwnerBaseline } from '../state/claim';
 import { shortfallKey, type Shortfalls } from './memory';
 import { pdbTerms, type PdbTerms } from './pdb';
@@ -74,6 +77,8 @@ export const isGuardedBy = (pdb: DisruptionBudget, pod: Pod): boolean =>
 export class Budgets {
   private readonly known = new Map<string, Budget>();
   private readonly workloads = new Map<string, Workload>();
+  private readonly exact = new Map<Workload, Budget[]>();
+  private podless?: ReadonlyMap<string, readonly Controller[]>;
   private readonly nodeTroubles = new Map<string, string | undefined>();
   /** By workload: how it stood on each claimed node at admission. */
   private readonly baselines: ReadonlyMap<string, readonly (OwnerBaseline & { node: string })[]>;
@@ -118,7 +123,7 @@ export class Budgets {
     const subject = { kind: 'PodDisruptionBudget', namespace: pdb.namespace, name: pdb.name };
     return cached(this.known, workloadLabel(subject), () => {
       const selected = this.context.view.podsUnder(pdb);
-      const terms = pdbTerms(pdb, selected, (ref) => this.workload(ref));
+      const terms = pdbTerms(pdb, selected, this.podlessUnder(pdb), (ref) => this.workload(ref));
       const pods = selected.filter(isLive);
       return this.tally({ ...terms, type: 'pdb', subject, pods, excused: 0 });
     });
@@ -139,13 +144,25 @@ export class Budgets {
     return cached(this.workloads, workloadLabel(ref), () => readWorkload(view, ref, sizes));
   }
 
+  private podlessUnder({ namespace, selector }: DisruptionBudget): number {
+    const { view } = this.context;
+    const withoutPods = (kind: ControllerKind): Controller[] =>
+      view.controllers(kind).filter((one) => view.podsOf({ ...one, kind }).length === 0);
+    this.podless ??= indexBy(
+      [...withoutPods('StatefulSet'), ...withoutPods('Deployment')],
+      (one) => [one.namespace],
+    );
+    const covered = this.podless.get(namespace)?.filter((one) => matches(selector, one.podLabels));
+    return sum(covered?.map(({ desired }) => desired) ?? []);
+  }
+
   /** The budget that a workload has without asking for one. */
   private implied(subject: WorkloadRef): Budget | undefined {
     const known = this.known.get(workloadLabel(subject));
     if (known) return known;
 
     const workload = this.workload(subject);
-    const ownPdbs = this.exactPdbs(workload);
+    const ownPdbs = cached(this.exact, workload, () => this.exactPdbs(workload));
     if (isReplicated(subject) && ownPdbs.length > 0) return undefined;
 
     const terms = isReplicated(subject) ? this.ofReplicas(workload) : ofMembers(workload, ownPdbs);

@@ -1,7 +1,8 @@
 /** Whether a PDB would refuse one of a drain's evictions for ever. Such a node is held before its cordon. */
 import type { Hold } from '../hold';
-import { isLive, qualified, type DisruptionBudget, type Pod } from '../model';
+import { isLive, qualified, type DisruptionBudget, type Node, type Pod } from '../model';
 import { IGNORE_ANNOTATION } from '../names';
+import { matches } from '../selector';
 import { isGuardedBy, type Budget, type Budgets } from './budgets';
 import { isBatch, isLongBroken, isMovedByOperator, workloadRefOf } from './workloads';
 
@@ -15,15 +16,15 @@ function operatorMakesWay(pod: Pod, pdb: DisruptionBudget, budgets: Budgets): bo
   const ref = workloadRefOf(pod);
   if (!ref) return false;
   const { controller, pods } = budgets.workload(ref);
-  const covered = new Set(budgets.ofPdb(pdb).pods);
-  const hasStandIn = pods.some((other) => other.node !== pod.node && !covered.has(other));
-  return hasStandIn && (pdb.owned || !controller);
+  const isStandIn = ({ node, labels }: Pod): boolean =>
+    node !== pod.node && !matches(pdb.selector, labels);
+  return (pdb.owned || !controller) && pods.some(isStandIn);
 }
 
 function numbersObstacle(pod: Pod, budget: Budget, budgets: Budgets): Obstacle | undefined {
   const { context } = budgets;
-  const { desired, needs, pods, podsByNode } = budget;
-  const broken = pods.filter((one) => isLongBroken(one, context));
+  const { desired, needs, down, podsByNode } = budget;
+  const broken = down.filter((one) => isLongBroken(one, context));
   const readyAtBest = desired - broken.length;
 
   if (broken.includes(pod)) {
@@ -43,8 +44,9 @@ function numbersObstacle(pod: Pod, budget: Budget, budgets: Budgets): Obstacle |
     };
   }
   const exceedsSpare = needs > 0 && here.length > desired - needs;
-  const canTakePods = context.view.nodes().some(({ name, ready }) => name !== pod.node && ready);
-  if (!exceedsSpare || canTakePods) return undefined;
+  const canTakePods = ({ name, ready, cordoned }: Node): boolean =>
+    name !== pod.node && (context.claims.has(name) || (ready && !cordoned));
+  if (!exceedsSpare || context.view.nodes().some(canTakePods)) return undefined;
   return {
     problem: `needs ${needs} of ${desired} pods, and no other node can take them`,
     fix: 'Add a node, or turn the drain off.',

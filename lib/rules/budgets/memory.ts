@@ -84,12 +84,12 @@ function currentSizes(rollout: Rollout, timers: Timers): Sizes {
     view
       .workloads()
       .filter(({ kind }) => isOperatorKind(kind))
-      .map((ref) => [workloadLabel(ref), readWorkload(view, ref)]),
+      .map((ref) => [workloadLabel(ref), readWorkload(view, ref, before)]),
   );
 
   const sizes: [string, number][] = [];
   for (const label of new Set([...Object.keys(before), ...groups.keys()])) {
-    const { desired: present = 0, pods = [] } = groups.get(label) ?? {};
+    const { present = 0, pods = [] } = groups.get(label) ?? {};
     const ready = pods.filter((pod) => pod.ready && !pod.runsOnce).length;
     let size = Math.max(before[label] ?? 0, ready);
     for (let member = size; member > present && !awaitingNode.has(label); member--)

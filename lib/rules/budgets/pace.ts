@@ -1,10 +1,14 @@
 /** The Eviction API keeps a drain within the PDBs. This keeps it within our own budgets. */
 import type { Pod } from '../model';
-import { claimId } from '../state/claim';
 import type { OpenClaim } from '../rollout/rollout';
+import { claimId } from '../state/claim';
+import type { DrainSettings } from '../state/settings';
 import { hasQuorum, upElsewhere } from './affordability';
 import type { Budget, Budgets } from './budgets';
-import { belongsTo, isLongBroken, workloadLabel } from './workloads';
+import { isLongBroken, workloadLabel } from './workloads';
+
+/** Pods are stamped in whole seconds. */
+const STAMP_MS = 1000;
 
 /** Says that the thing holds now, and answers whether it has for long enough. */
 type HasLasted = (key: string) => boolean;
@@ -16,7 +20,8 @@ const newestFirst = (a: Pod, b: Pod): number =>
 function beyondSpare(budget: Budget, node: string, leaving: readonly Pod[]): Pod[] {
   const readyHere = budget.podsByNode.get(node)?.filter(({ ready }) => ready).length ?? 0;
   const spare = upElsewhere(budget, node) + readyHere - budget.needs;
-  if (spare < 0) return [...leaving];
+  const isAllDownHere = readyHere === 0 && budget.down.every((pod) => pod.node === node);
+  if (spare < 0) return isAllDownHere ? [] : [...leaving];
   return leaving
     .filter(({ ready }) => ready)
     .sort(newestFirst)
@@ -24,33 +29,43 @@ function beyondSpare(budget: Budget, node: string, leaving: readonly Pod[]): Pod
 }
 
 /** Its pods turn out to be tied to this node, as by a local volume, and nothing else is amiss with it. */
-function cannotMove(budget: Budget, { node, record }: OpenClaim, budgets: Budgets): boolean {
+function cannotMove(budget: Budget, { node, claim, record }: OpenClaim, budgets: Budgets): boolean {
   const { context } = budgets;
   const before = record?.owners.find((owner) => workloadLabel(owner) === budget.label);
-  if (!before || (hasQuorum(budget) && before.readyHere * 2 > budget.desired)) return false;
-  const isStarting = (pod: Pod): boolean =>
-    pod.node !== undefined && pod.node !== node.name && !isLongBroken(pod, context);
-  const isStopping = (pod: Pod): boolean =>
-    pod.deletedAt !== undefined && belongsTo(pod, budget.subject);
-  const isMoving = budget.down.some(isStarting) || context.view.podsOn(node.name).some(isStopping);
-  return !isMoving && upElsewhere(budget, node.name) >= before.ready - before.readyHere;
+  const hadMajority = before !== undefined && before.readyHere * 2 > budget.desired;
+  if (hasQuorum(budget) && hadMajority) return false;
+
+  const wasBrokenBefore = (pod: Pod): boolean =>
+    isLongBroken(pod, context) && pod.createdAt < claim.at - STAMP_MS;
+  const isAwaited = (pod: Pod): boolean =>
+    pod.node !== undefined && pod.node !== node.name && !wasBrokenBefore(pod);
+  const isStopping = ({ deletedAt }: Pod): boolean => deletedAt !== undefined;
+  if (budget.down.some(isAwaited) || context.view.podsOn(node.name).some(isStopping)) return false;
+  return !before || upElsewhere(budget, node.name) >= before.ready - before.readyHere;
 }
 
 /** Of the pods that a drain has yet to evict, those that have to wait for a sibling's replacement. */
 export function keptBack(
   pods: readonly Pod[],
   open: OpenClaim,
+  { disableEviction }: DrainSettings,
   budgets: Budgets,
   hasLasted: HasLasted,
 ): Set<Pod> {
   const { node, claim } = open;
   if (budgets.context.view.nodes().length === 1) return new Set();
-  const ownBudgets = budgets.on(node.name).filter(({ type }) => type !== 'pdb');
-  const kept = ownBudgets.flatMap((budget) => {
-    const leaving = pods.filter((pod) => belongsTo(pod, budget.subject) && budgets.isAtStake(pod));
-    const beyond = beyondSpare(budget, node.name, leaving);
-    const isTied = beyond.length > 0 && cannotMove(budget, open, budgets);
-    return isTied && hasLasted(`tied ${claimId(claim)} ${budget.label}`) ? [] : beyond;
-  });
+  // A drain that deletes asks no PDB, and is meant for those that could never be met.
+  const needsPacing = ({ type, needs, desired }: Budget): boolean =>
+    type !== 'pdb' || (disableEviction && needs < desired);
+  const kept = budgets
+    .on(node.name)
+    .filter(needsPacing)
+    .flatMap((budget) => {
+      const here = budget.podsByNode.get(node.name) ?? [];
+      const leaving = here.filter((pod) => pods.includes(pod) && budgets.isAtStake(pod));
+      const beyond = beyondSpare(budget, node.name, leaving);
+      const isTied = beyond.length > 0 && cannotMove(budget, open, budgets);
+      return isTied && hasLasted(`tied ${claimId(claim)} ${budget.label}`) ? [] : beyond;
+    });
   return new Set(kept);
 }

@@ -51,10 +51,14 @@ function prohibition(pdb: DisruptionBudget, needs: number, desired: number): str
   return needsEveryPod ? `is set by its operator to need all ${desired} pods` : undefined;
 }
 
-/** `selected` includes the pods that have finished, whose owners Kubernetes counts too. */
+/**
+ * `selected` includes the pods that have finished, whose owners Kubernetes counts too. `podless` is the
+ * scale of the workloads that would be selected if they had a pod at all, which Kubernetes overlooks.
+ */
 export function pdbTerms(
   pdb: DisruptionBudget,
   selected: readonly Pod[],
+  podless: number,
   workloadOf: (ref: WorkloadRef) => Workload,
 ): PdbTerms {
   const { covered, scale } = coverageOf(selected, workloadOf);
@@ -65,9 +69,9 @@ export function pdbTerms(
     selected.every(({ owner }) => !owner);
   const usesScale = goesByScale && !hasNoScale;
 
-  const unseen = usesScale ? Math.max(0, pdb.expectedPods - scale) : 0;
+  const unseen = podless + (usesScale ? Math.max(0, pdb.expectedPods - scale) : 0);
   const desired = covered + unseen;
-  const needs = needsOf(pdb, usesScale ? scale + unseen : covered);
+  const needs = needsOf(pdb, usesScale ? scale + unseen : desired);
   const forbids = prohibition(pdb, needs, desired);
   return { desired, needs, forbids, isUncountable: goesByScale && hasNoScale };
 }

@@ -15,6 +15,8 @@ export interface Workload extends WorkloadRef {
   /** Absent for an operator's own kind, of which only the pods can be read. */
   readonly controller?: Controller;
   readonly desired: number;
+  /** Without a controller: how many of its members have a pod. */
+  readonly present?: number;
   /** Those that are live, and an operator's members that have ended and not been replaced. */
   readonly pods: readonly Pod[];
 }
@@ -71,12 +73,18 @@ export const isMovedByOperator = (pod: Pod): boolean =>
 /** It will finish by itself, so waiting for it always helps. */
 export const isBatch = (pod: Pod): boolean => pod.runsOnce && !isMovedByOperator(pod);
 
-/** An operator may leave an evicted pod beside its replacement, as a ReplicaSet does. */
-function unreplaced(members: readonly Pod[]): Pod[] {
+/**
+ * An operator may leave an evicted pod beside its replacement, as a ReplicaSet does. Such a pod has
+ * been replaced if a sibling has been made since, and the group is not `lacking` a member.
+ */
+function unreplaced(members: readonly Pod[], lacking: number): Pod[] {
   const newestAt = members.reduce((newest, { createdAt }) => Math.max(newest, createdAt), 0);
-  const isReplaced = ({ createdAt, readyChangedAt: endedAt }: Pod): boolean =>
+  const hasSuccessor = ({ createdAt, readyChangedAt: endedAt }: Pod): boolean =>
     newestAt > createdAt && newestAt >= endedAt;
-  return members.filter((pod) => isFinished(pod) && !pod.runsOnce && !isReplaced(pod));
+  return members
+    .filter((pod) => isFinished(pod) && !pod.runsOnce)
+    .sort((a, b) => b.readyChangedAt - a.readyChangedAt)
+    .filter((pod, index) => index < lacking || !hasSuccessor(pod));
 }
 
 export function readWorkload(view: ClusterView, ref: WorkloadRef, sizes: Sizes = {}): Workload {
@@ -91,11 +99,13 @@ export function readWorkload(view: ClusterView, ref: WorkloadRef, sizes: Sizes =
   // A backup or a migration beside the members is not one of them.
   const lasting = all.filter(({ runsOnce }) => !runsOnce);
   const members = lasting.length > 0 ? lasting : all;
-  const lost = isOperatorKind(kind) ? unreplaced(members) : [];
+  const remembered = sizes[workloadLabel(ref)] ?? 0;
   // A member on a dead node is Terminating for as long as the node is away, and is still wanted.
-  const present = members.filter((pod) => !isFinished(pod)).length + lost.length;
-  const desired = Math.max(present, sizes[workloadLabel(ref)] ?? 0);
-  return { kind, namespace, name, pods: [...members.filter(isLive), ...lost], desired };
+  const unfinished = members.filter((pod) => !isFinished(pod)).length;
+  const lost = isOperatorKind(kind) ? unreplaced(members, remembered - unfinished) : [];
+  const present = unfinished + lost.length;
+  const pods = [...members.filter(isLive), ...lost];
+  return { kind, namespace, name, pods, present, desired: Math.max(present, remembered) };
 }
 
 /** The pods that have an owner, by workload. */

@@ -10,8 +10,9 @@ import { isBehind, nodesBehind, planNamed, type Rollout } from '../rollout/rollo
 import { scheduleHold } from '../schedule/pause';
 import { invalidTarget, notRke2 } from '../versions/refusals';
 import { asRelease } from '../versions/version';
+import { namesOf } from '../wording';
 import { RUNTIME_IMAGE_CHECK } from './checks';
-import { checkedAt, formatFindings, hostHold, isChecked } from './findings';
+import { checkedAt, findingsOn, formatFindings, hostHold, isChecked } from './findings';
 
 const RETRY_AFTER_MS = 30_000;
 const LEAST_AT_ONCE = 25;
@@ -23,10 +24,10 @@ export const cannotPull = (pod: Pod): boolean =>
   /ImagePull|ErrImage|InvalidImageName/.test(pod.trouble?.reason ?? '');
 
 /** The names of the checks that have failed. Undefined until the pod has told all that it can. */
-function resultOf(pod: Pod): string[] | undefined {
+function resultOf(pod: Pod, before: string[] = []): string[] | undefined {
   const { phase, trouble, hostReport } = pod;
   // A check preempts nothing, so a full node goes without. Its own Job checks before it touches the host.
-  if (phase === 'Failed' && trouble?.reason.startsWith('OutOf')) return [];
+  if (phase === 'Failed' && trouble?.reason.startsWith('OutOf')) return before;
   if (hostReport === undefined) return undefined;
   const failed = hostReport.split('\n').filter(Boolean);
   if (cannotPull(pod)) return [...failed, RUNTIME_IMAGE_CHECK];
@@ -126,7 +127,7 @@ export function runHostChecks(rollout: Rollout, agenda: Agenda): void {
 
     const isCurrent = node !== undefined && pod.labels[IMAGE_CHECK_LABEL] === version;
     const isDueAgain = pod.phase === 'Failed' && now - pod.createdAt > RETRY_AFTER_MS;
-    const failed = resultOf(pod);
+    const failed = node && resultOf(pod, namesOf(findingsOn(node, version)));
     if (isCurrent && failed) {
       const annotations = {
         [CHECKED_ANNOTATION]: version,

@@ -8,6 +8,8 @@ import { isRolloutJob } from './jobs';
 import { kuredReboots } from './kured';
 import { isServer } from './roles';
 
+const CORDON_TAINT = 'node.kubernetes.io/unschedulable';
+
 export interface Absence {
   readonly by: 'cordon' | 'kured' | 'job';
   /** Phrased to follow the node's name. */
@@ -31,10 +33,11 @@ function cordonedServers(rollout: Rollout): [string, Absence][] {
   return rollout.view
     .nodes()
     .filter((node) => hasForeignCordon(rollout, node) && isServer(node))
-    .map(({ name }) => [
-      name,
-      { by: 'cordon', why, command: kubectl('If nobody is at work on it', 'uncordon', name) },
-    ]);
+    .map(({ name, taints }) => {
+      const { timeAdded = '' } = taints.find(({ key }) => key === CORDON_TAINT) ?? {};
+      const command = kubectl('If nobody is at work on it', 'uncordon', name);
+      return [name, { by: 'cordon', why, since: Date.parse(timeAdded) || undefined, command }];
+    });
 }
 
 function otherPlansJobs(rollout: Rollout): [string, Absence][] {

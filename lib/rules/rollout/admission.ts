@@ -27,6 +27,7 @@ import {
   serversHaveMinorOf,
 } from './mending';
 import { claimsUnderWay, hasRestarted, type OpenClaim, type Rollout, type Stage } from './rollout';
+import { lastOpenNodeHold } from './waiting-cordons';
 
 /** The rules for admission to one version. What many nodes share is worked out once. */
 export class Admission {
@@ -63,6 +64,7 @@ export class Admission {
       this.turnHold(node) ??
       this.spending.hold(node) ??
       this.aloneHold(node) ??
+      lastOpenNodeHold(this.rollout, node, this.version) ??
       room.namesakeHold(this.othersUnderWay(node), node) ??
       kubeletHold(this.rollout, node)
     );
@@ -86,11 +88,9 @@ export class Admission {
     return holds.filter((hold) => hold !== undefined);
   }
 
-  /** Whether the node's stage has begun, and only time stands between it and its turn. */
+  /** Whether the node's stage has begun. */
   isInLine(node: Node): boolean {
-    const earlier = this.checkFailure(node) ?? this.checkPending(node) ?? this.orderHold(node);
-    if (earlier || !node.ready) return false;
-    return !this.obstacles(node).some(({ needsPerson }) => needsPerson);
+    return !(this.checkFailure(node) ?? this.checkPending(node) ?? this.orderHold(node));
   }
 
   /** What keeps a claimed node from its next step. The gate may have been away since it was admitted. */

@@ -113,7 +113,7 @@ export class NodeSteps {
     if (awaitedPods(rollout, node, open.claim.version).length > 0) return false;
     const { pods, refusal } = drainOf(node.name, drain, rollout, since);
     const staying = pods.filter(({ deletedAt }) => deletedAt === undefined);
-    const kept = keptBack(staying, open, this.admission.spending.budgets, (key) =>
+    const kept = keptBack(staying, open, drain, this.admission.spending.budgets, (key) =>
       this.timers.hasHeld(key, rollout.settings.settleMs),
     );
     const evictionVersion = evictionVersionFor(node);

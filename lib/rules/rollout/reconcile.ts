@@ -4,7 +4,7 @@ import type { Hold } from '../hold';
 import type { Condition } from '../model';
 import { runHostChecks } from '../hosts/check-pods';
 import { keepKuredOff } from '../nodes/kured';
-import { chartsBefore } from '../schedule/charts';
+import { chartsBefore, withRecoveredCharts } from '../schedule/charts';
 import { withComeBackTimes } from '../schedule/order';
 import { owesSoak, soakTrouble } from '../schedule/soak';
 import { claimFromNode, claimId, type Claim } from '../state/claim';
@@ -136,7 +136,9 @@ export function reconcile(observed: Observed, state: GateState): Outcome {
   const timers = new Timers(state.timers, observed.now);
   const agenda = new Agenda();
 
-  const surveyed = remember(adoptAdmittedNodes(survey(observed, state.ledger)), timers);
+  const surveyed = withRecoveredCharts(
+    remember(adoptAdmittedNodes(survey(observed, state.ledger)), timers),
+  );
   const version = surveyed.target ?? '';
   const advanced = advanceSoaks(advanceClaims(surveyed, timers, agenda), version, timers, agenda);
 

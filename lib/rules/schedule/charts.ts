@@ -1,8 +1,14 @@
 /** RKE2's packaged charts: the CNI, CoreDNS, the ingress controller. A new server upgrades them for the whole cluster. */
 import { formatDuration } from '../amounts';
-import { isListed, isOverlooked, workloadLabel } from '../budgets/workloads';
+import {
+  isCrashLooping,
+  isListed,
+  isOverlooked,
+  isSteady,
+  workloadLabel,
+} from '../budgets/workloads';
 import { kubectl, type Hold } from '../hold';
-import { qualified, type Controller, type Job, type WorkloadRef } from '../model';
+import { isLive, qualified, type Controller, type Job, type Pod, type WorkloadRef } from '../model';
 import { isServer } from '../nodes/roles';
 import { claimsUnderWay, type Rollout } from '../rollout/rollout';
 import { progressTowards } from '../state/ledger';
@@ -14,57 +20,87 @@ const CHART_WAIT_MS = 600_000;
 
 const isPackaged = (chart: string): boolean => /^(rke2|rancher-vsphere|harvester)-/.test(chart);
 
-interface Shortage {
+/** A chart's Job, or one of its workloads. */
+interface Part {
   readonly subject: WorkloadRef;
-  /** Pods that are not Ready, or 1 for a Job. */
+  /** Pods that are not Ready, or 1 for a Job or an update that has not ended. */
   readonly lacking: number;
   readonly what: string;
 }
 
-function unfinishedJobs({ view, settings }: Rollout): Job[] {
-  return view
+const packagedJobs = ({ view, settings }: Rollout): Job[] =>
+  view
     .chartJobs()
-    .filter(({ name, complete }) => !complete && isPackaged(name.replace('helm-install-', '')))
+    .filter((job) => isPackaged(job.name.replace('helm-install-', '')))
     .filter((job) => !isListed(settings.ignore, job));
-}
 
 /** Calico's chart installs an operator, which makes the rest in a namespace of its own. */
 const isOfPackagedChart = ({ namespace, name, release = name }: Controller): boolean =>
   namespace === 'calico-system' || (isPackaged(release) && namespace === 'kube-system');
 
 /** A chart's Job ends without waiting for its pods. */
-function shortWorkloads({ view, settings }: Rollout, kind: 'DaemonSet' | 'Deployment'): Shortage[] {
-  // A dead node keeps a DaemonSet short, and stops its update.
-  const deadNodes = kind === 'DaemonSet' ? view.nodes().filter(({ ready }) => !ready).length : 0;
+function packagedWorkloads(rollout: Rollout, kind: 'DaemonSet' | 'Deployment'): Part[] {
+  const { view, settings, now } = rollout;
+  const isOnDeadNode = ({ node = '' }: Pod): boolean => view.node(node)?.ready === false;
   return view
     .controllers(kind)
     .filter((one) => isOfPackagedChart(one) && !isOverlooked(settings.ignore, one))
-    .flatMap(({ namespace, name, desired, ready, isRolling }) => {
+    .map(({ namespace, name, desired, ready, isRolling }) => {
       const subject = { kind, namespace, name };
-      const lacking = desired - ready - deadNodes;
-      if (lacking > 0) return { subject, lacking, what: `has ${ready} of ${desired} pods Ready` };
-      const isUpdating = isRolling && deadNodes === 0;
-      return isUpdating ? { subject, lacking: 1, what: 'is still replacing its pods' } : [];
+      const pods = view.podsOf(subject);
+      const steady = ready - pods.filter((pod) => pod.ready && !isSteady(pod, now)).length;
+      // A dead node keeps a DaemonSet short, and stops its update.
+      const stranded = kind === 'DaemonSet' ? pods.filter(isOnDeadNode).length : 0;
+      const lacking = desired - steady - stranded;
+      if (lacking > 0) return { subject, lacking, what: `has ${steady} of ${desired} pods Ready` };
+      const isUpdating = isRolling && stranded === 0;
+      return { subject, lacking: Number(isUpdating), what: 'is still replacing its pods' };
     });
 }
 
-function shortages(rollout: Rollout): Shortage[] {
-  const ofJobs = unfinishedJobs(rollout).map(({ namespace, name }) => ({
+function partsOfCharts(rollout: Rollout): Part[] {
+  const jobs = packagedJobs(rollout).map(({ namespace, name, complete }) => ({
     subject: { kind: 'Job', namespace, name },
-    lacking: 1,
+    lacking: Number(!complete),
     what: 'has not completed',
   }));
   return [
-    ...ofJobs,
-    ...shortWorkloads(rollout, 'DaemonSet'),
-    ...shortWorkloads(rollout, 'Deployment'),
+    ...jobs,
+    ...packagedWorkloads(rollout, 'DaemonSet'),
+    ...packagedWorkloads(rollout, 'Deployment'),
   ];
+}
+
+/** Like a Deployment's excuse, a chart's shrinks as it recovers. A Job that is only being made again has not. */
+export function withRecoveredCharts(rollout: Rollout): Rollout {
+  const { ledger } = rollout;
+  if (Object.keys(ledger.chartsBefore ?? {}).length === 0) return rollout;
+  const remaining = { ...ledger.chartsBefore };
+  for (const { subject, lacking } of partsOfCharts(rollout)) {
+    const label = workloadLabel(subject);
+    if (lacking === 0) delete remaining[label];
+    else if (lacking < (remaining[label] ?? 0)) remaining[label] = lacking;
+  }
+  return { ...rollout, ledger: { ...ledger, chartsBefore: remaining } };
+}
+
+/** Since the last node settled, or since one of its pods stopped being Ready if that was later. */
+function brokenSince(rollout: Rollout, { subject }: Part, version: string): number {
+  const { view, ledger, now } = rollout;
+  const settledAt = Object.values(progressTowards(ledger, version).settledAt);
+  const downSince = view
+    .podsOf(subject)
+    .filter((pod) => isLive(pod) && !isSteady(pod, now))
+    .map((pod) => (isCrashLooping(pod, now) ? pod.createdAt : pod.readyChangedAt));
+  const lastNodeAt = settledAt.length > 0 ? Math.max(...settledAt) : now;
+  return Math.max(lastNodeAt, downSince.length > 0 ? Math.min(...downSince) : 0);
 }
 
 /** See `Ledger.chartsBefore`. While a node is under way, what they lack may be our doing. */
 export function chartsBefore(rollout: Rollout): Record<string, number> {
   if (rollout.ledger.chartsBefore) return rollout.ledger.chartsBefore;
-  const before = rollout.claims.size > 0 ? [] : shortages(rollout);
+  const before =
+    rollout.claims.size > 0 ? [] : partsOfCharts(rollout).filter(({ lacking }) => lacking > 0);
   return Object.fromEntries(
     before.map(({ subject, lacking }) => [workloadLabel(subject), lacking]),
   );
@@ -74,14 +110,12 @@ export function chartsBefore(rollout: Rollout): Record<string, number> {
 export function brokenChartHold(rollout: Rollout, version: string): Hold | undefined {
   const { ledger, now, settings } = rollout;
   const before = ledger.chartsBefore;
-  const isWorse = ({ subject, lacking }: Shortage): boolean =>
+  const isWorse = ({ subject, lacking }: Part): boolean =>
     lacking > (before?.[workloadLabel(subject)] ?? 0);
-  const broken = before && shortages(rollout).find(isWorse);
+  const broken = before && partsOfCharts(rollout).find(isWorse);
   if (!broken) return undefined;
 
   const { subject, what } = broken;
-  const settledAt = Object.values(progressTowards(ledger, version).settledAt);
-  const lastNodeAt = settledAt.length > 0 ? Math.max(...settledAt) : now;
   const object = `${subject.kind.toLowerCase()}/${subject.name}`;
   return {
     id: 'charts',
@@ -89,13 +123,14 @@ export function brokenChartHold(rollout: Rollout, version: string): Hold | undef
     reason: `one of RKE2's packaged charts does not work as it did before: ${workloadLabel(subject)} ${what}.`,
     advice: `Waiting for it. Repair it, pin a version that mends it, or add '${qualified(subject)}' to gate.ignore.`,
     commands: [kubectl('To see why', '-n', subject.namespace, 'describe', object)],
-    needsPerson: now - lastNodeAt > settings.timeoutMs,
+    needsPerson: now - brokenSince(rollout, broken, version) > settings.timeoutMs,
   };
 }
 
 function upgradingHold(rollout: Rollout, serversDoneAt: number): Hold | undefined {
-  const upgrading = unfinishedJobs(rollout).filter(
-    ({ createdAt }) => rollout.now - (serversDoneAt || createdAt) < CHART_WAIT_MS,
+  const upgrading = packagedJobs(rollout).filter(
+    ({ complete, createdAt }) =>
+      !complete && rollout.now - (serversDoneAt || createdAt) < CHART_WAIT_MS,
   );
   if (upgrading.length === 0) return undefined;
   return {

@@ -8,6 +8,7 @@ import {
   type Pod,
   type QueryAnswer,
 } from '../model';
+import { hostTrouble } from '../nodes/node-health';
 import type { Rollout } from '../rollout/rollout';
 import type { Store, StoreTrouble } from './store';
 
@@ -65,7 +66,8 @@ export function longhornStores(rollout: Rollout): Store[] {
   const isUp = (replica: LonghornReplica): boolean => {
     const { node } = replica;
     const here = cached(managers, node, () => view.podsOn(node).filter(isInstanceManager));
-    return view.node(node)?.ready === true && isServing(replica, here);
+    const host = view.node(node);
+    return host !== undefined && !hostTrouble(rollout, host) && isServing(replica, here);
   };
   return volumesOf(rollout)
     .filter(({ volume }) => isInUse(volume))

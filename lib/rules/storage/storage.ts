@@ -13,10 +13,12 @@ type Claims = Rollout['claims'];
 const nameOf = ({ subject }: Store): string =>
   `${subject.kind === 'Volume' ? 'the Longhorn volume' : subject.kind} ${qualified(subject)}`;
 
-/** Its cordon, its drain or its restart may be why a store is unhealthy. */
-const isTouched = (open?: OpenClaim): boolean =>
-  open !== undefined &&
-  (open.claim.step !== 'cordon' || open.claim.hadJob === true || open.node.cordoned);
+/** Its drain or its restart may be why a store is unhealthy. */
+function isTouched(open?: OpenClaim): boolean {
+  if (!open) return false;
+  const { step, hadJob = false, drainFrom } = open.claim;
+  return hadJob || step === 'upgrade' || drainFrom !== undefined;
+}
 
 export class Storage {
   private readonly byNode: ReadonlyMap<string, readonly Store[]>;

@@ -3,7 +3,7 @@ import { agents, names, servers } from '../../cluster/harness/nodes';
 import { pdbManifest } from '../../cluster/harness/workloads';
 import { AGENTS_TURN, changing, holdFor, underWay, WIDE } from '../../support/agents-turn';
 import { Model } from '../../support/model';
-import { ago, podObject, type Scene } from '../../support/objects';
+import { ago, podObject, workloadObjects, type Scene } from '../../support/objects';
 import { find, NEW } from '../../support/synth';
 
 const THREE = names(agents(3));
@@ -64,6 +64,18 @@ test.each<[string, Partial<Scene>, RegExp]>([
     { props: WIDE, workloads: [{ ...ingress, pdb }], more: [underWay('agent-2')] },
     /default.ingress would have 0 of 2 ready and needs 1/,
   ]),
+  [
+    'one of the workloads under its PDB has no pod at all',
+    {
+      workloads: [1, 2, 3].map((n) => ({
+        name: `zk${n}`,
+        on: n < 3 ? [`agent-${n}`] : [],
+        replicas: 1,
+      })),
+      more: [pdbManifest('all', {}, { minAvailable: 2 })],
+    },
+    /default.all would have 1 of 3 ready and needs 2/,
+  ],
   ['a PDB has neither field', { workloads: [{ ...mongo, pdb: {} }] }, /neither minAvailable nor/],
   [
     'a namespace-wide PDB would allow a second member down',
@@ -168,6 +180,18 @@ describe('over time', () => {
     await model.runFor(8000);
     expect(held(model, 'agent-1')).toMatch(/pg would have 1 of 3 ready and needs 2/);
     await model.finish(40_000);
+  });
+
+  test("an operator's evicted member stays down when a sibling is made again", async () => {
+    const model = new Model(AGENTS_TURN.slice(0, 4), [], { paused: true });
+    const objects = workloadObjects(pg);
+    model.more = () => objects;
+    await model.tick();
+    evicted('pg-2')(objects);
+    find(objects, 'Pod', 'pg-1').metadata.creationTimestamp = ago(0);
+    model.commit({});
+    await model.runFor(30_000);
+    expect(model.restarts).toEqual(['agent-3']);
   });
 
   test('an operator that scales down under a restarting node halts nothing', async () => {

@@ -55,6 +55,14 @@ describe.each(CHARTS)('a release that breaks %s', (_, chart) => {
     await model.finish(10_000);
   });
 
+  test('is blamed if that was short for only a moment at the start', async () => {
+    const model = new Model([...servers(1), ...agents(1)], [], {});
+    const began = model.now;
+    model.more = () => [chart(model.now === began + 1000)];
+    await model.runFor(30_000);
+    expect(model.outcome.holds.get('agent-1').reason).toMatch(/does not work as it did before/);
+  });
+
   test('is not blamed if that was broken before, or breaks afterwards', async () => {
     for (const worksAtFirst of [false, true]) {
       const model = new Model([...servers(1), ...agents(1)], [], {}, 20_000);

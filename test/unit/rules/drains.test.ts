@@ -147,6 +147,36 @@ describe('two pods of one workload on a node', () => {
     expect(await evictedAtLast(tied)).toEqual(['web-1']);
   });
 
+  test('the second stays if the first keeps crashing on its new node', async () => {
+    const edit = (objects) => {
+      const { metadata, status } = find(objects, 'Pod', 'web-0');
+      metadata.creationTimestamp = ago(40);
+      status.containerStatuses = [{ state: { waiting: { reason: 'CrashLoopBackOff' } } }];
+    };
+    expect(
+      await evictedAtLast(draining({ ...pair, on: ['agent-2', 'agent-1'], down: [0] }, { edit })),
+    ).toEqual([]);
+  });
+
+  test('are deleted one at a time too, where no PDB is asked', async () => {
+    const props = { agents: { drain: { disableEviction: true } } };
+    expect(await evicted(draining({ ...pair, pdb: { minAvailable: 1 } }, { props }))).toEqual([
+      'web-0',
+    ]);
+  });
+
+  test('both go if neither is Ready', async () => {
+    expect(await evicted(draining({ ...pair, down: [0, 1] }))).toEqual(['web-0', 'web-1']);
+  });
+
+  test('hold nothing if they are there by a redeployment, and others are elsewhere', async () => {
+    const hold = await holdFor('agent-1', {
+      workloads: [{ ...pair, on: ['agent-1', 'agent-1', 'agent-2', 'agent-2'] }],
+      more: [ledgerObject([], { firstDrainAt: NOW - 7_200_000 })],
+    });
+    expect(hold).toBeUndefined();
+  });
+
   test('never both, if they are a quorum', async () => {
     const on = [undefined, 'agent-1', 'agent-2'];
     expect(
@@ -229,6 +259,21 @@ describe('batch work', () => {
     expect(model.restarts.slice(3)).toEqual(['agent-1', 'agent-2']);
     expect(model.nodes.flatMap(({ annotations }) => Object.keys(annotations))).toEqual([]);
     expect(cordoned(model)).toEqual([]);
+  });
+
+  test('keeps a drain from closing the only other node', async () => {
+    const model = new Model([...servers(1, { version: NEW }), ...agents(2)], [], {
+      gate: GATE,
+      agents: { drain: true },
+    });
+    model.node('agent-1').cordoned = true;
+    model.node('agent-1').annotations['rke2-upgrade/waiting'] = NEW;
+    model.more = () => [batchPod('agent-1')];
+    await model.runFor(5000);
+    expect(cordoned(model)).toEqual(['agent-1']);
+    model.more = () => [];
+    await model.finish();
+    expect(model.restarts).toEqual(['agent-1', 'agent-2']);
   });
 
   test("leaves an admin's cordon alone", async () => {

@@ -32,6 +32,15 @@ test('a waiver lifts the finding of its name, and no other', async () => {
   );
 });
 
+test('a node that is too full for another check keeps its finding', async () => {
+  const more = [imageCheckObject('agent-2', { phase: 'Failed', reason: 'OutOfpods' })];
+  const [{ annotations }] = actionsOf(
+    await look({ nodes: found('runtime-image', 90), more }),
+    'change-node',
+  );
+  expect(annotations['rke2-upgrade/findings']).toContain(`runtime-image@${NOW}`);
+});
+
 test('an RPM install rolls, with a warning that gives the version lock', async () => {
   const annotations = { 'rke2-upgrade/findings': `rpm-install@${NOW}` };
   expect((await look({ nodes: servers(1, { annotations } as object) })).notices).toMatchObject([

@@ -131,6 +131,17 @@ test.each([
   ]);
 });
 
+test("a server's cordon that has lasted needs a person", async () => {
+  const taints = [
+    { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule', timeAdded: ago(3600) },
+  ];
+  const nodes = changing('server-2', { cordoned: true, taints }, SERVERS);
+  expect(await holdFor('server-1', { nodes })).toMatchObject({
+    id: 'other-actor',
+    needsPerson: true,
+  });
+});
+
 describe("kured's lock", () => {
   const claimed = underWay('agent-1', { step: 'cordon', cordon: false });
   const written = async (scene: Partial<Scene>) =>

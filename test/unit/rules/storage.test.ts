@@ -1,6 +1,6 @@
 import { agents, names, servers } from '../../cluster/harness/nodes';
 import { pdbManifest } from '../../cluster/harness/workloads';
-import { DRAINED, holdFor, underWay, WIDE } from '../../support/agents-turn';
+import { changing, DRAINED, holdFor, look, underWay, WIDE } from '../../support/agents-turn';
 import { Model } from '../../support/model';
 import { ago, NOW, podObject, type Scene } from '../../support/objects';
 import { cephObject, volumeObjects, type VolumeSpec } from '../../support/storage';
@@ -56,6 +56,14 @@ describe('Longhorn', () => {
       'a health that was read before a replica died with its instance manager',
       { ...withVolume(SHARED), edit: secondManagerMade(30) },
       /says that it is healthy, but its replica on agent-2 is not serving/,
+    ],
+    [
+      'a replica on a node whose Lease is stale',
+      {
+        ...withVolume(SHARED),
+        edit: (objects) => (find(objects, 'Lease', 'agent-2').spec.renewTime = ago(35)),
+      },
+      /its replica on agent-2 is not serving/,
     ],
     [
       "a drain of a volume's last replica",
@@ -147,6 +155,14 @@ describe('Rook', () => {
       expect((await holdFor('agent-3', scene))?.id).toBe(ofOther);
     },
   );
+
+  test('a node that is only cordoned gets no Job once Ceph is unhealthy', async () => {
+    const { state } = await look({
+      ...withCeph({ health: 'HEALTH_ERR' }, underWay('agent-1', { step: 'drain' })),
+      nodes: changing('agent-1', { cordoned: true }),
+    });
+    expect(state.ledger.claims[0].step).toBe('drain');
+  });
 
   test('a HEALTH_OK from before the last restart is not believed', async () => {
     let checkedAt = NOW - 1000;
