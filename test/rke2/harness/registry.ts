@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { createReadStream, readFileSync, statSync } from 'node:fs';
+import { createReadStream, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { join } from 'node:path';
 import { writeScript } from '../../cluster/harness/upgrade-image';
@@ -51,6 +51,28 @@ export class Registry {
     });
     Object.assign(manifest.config, this.store(Buffer.from(JSON.stringify(config))));
     this.tags.set(tag, { ...descriptor, ...this.store(Buffer.from(JSON.stringify(manifest))) });
+  }
+
+  /** Serves a release's upgrade image under a later release's name, which is all that a host check sees of it. */
+  pretend(release: string, asRelease: string): void {
+    const nameOf = (one: string) => `rancher/rke2-upgrade:${tagOf(one)}`;
+    this.tags.set(nameOf(asRelease), this.tags.get(nameOf(release)));
+  }
+
+  /** Stops serving an image, and returns the path of a tarball that has it, as for an air gap. */
+  moveToTarball(name: string): string {
+    const { config, layers } = readJson(fileOf(this.tags.get(name).digest));
+    this.tags.delete(name);
+    const [Config, ...Layers] = [config, ...layers].map(({ digest }) => digest.replace(':', '/'));
+    mkdirSync(this.folder, { recursive: true });
+    writeFileSync(
+      join(this.folder, 'manifest.json'),
+      JSON.stringify([{ Config, Layers, RepoTags: [name] }]),
+    );
+    const tarball = join(this.folder, 'images.tar');
+    const blobs = ['-C', artifact('images/blobs'), Config, ...Layers];
+    execFileSync('tar', ['-cf', tarball, '-C', this.folder, 'manifest.json', ...blobs]);
+    return tarball;
   }
 
   private store(content: Buffer) {
