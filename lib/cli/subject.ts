@@ -3,7 +3,7 @@ import { qualified, type ClusterView, type Node, type Plan } from '../rules/mode
 import { LEDGER_KEY, SETTINGS_KEY } from '../rules/names';
 import { isServer } from '../rules/nodes/roles';
 import { survey, type Rollout } from '../rules/rollout/rollout';
-import { isGated, isVerifier, nodesOf } from '../rules/rollout/stages';
+import { isGated, isStepPlan, isVerifier, nodesOf } from '../rules/rollout/stages';
 import { standstillHold } from '../rules/rollout/standstill';
 import { readLedger, rebuildLedger } from '../rules/state/ledger';
 import { readSettings } from '../rules/state/settings';
@@ -25,7 +25,7 @@ function upgradesRke2(plan: VettedPlan): boolean {
 /** The Plans that a command is about, and the cluster that they act on. */
 export class Subject {
   readonly view: ClusterView;
-  /** Those that upgrade RKE2, in the order in which they run. */
+  /** Those that upgrade RKE2, in the order in which they run. Those for the steps of `via` only lend them their Jobs. */
   readonly plans: readonly VettedPlan[];
   readonly verifiers: readonly VettedPlan[];
   /** OS patching, k3s and the like: listed, never judged. */
@@ -56,7 +56,7 @@ export class Subject {
       this.rolloutOf(plan)?.stages.findIndex((stage) => stage.plan === plan.name) ??
       (this.nodesOf(plan).some(isServer) ? 0 : 1);
     this.plans = chosen
-      .filter((plan) => upgradesRke2(plan) && !verifies(plan))
+      .filter((plan) => upgradesRke2(plan) && !verifies(plan) && !isStepPlan(plan))
       .sort((a, b) => position(a) - position(b));
     this.verifiers = chosen.filter(verifies);
     this.otherPlans = chosen.filter((plan) => !upgradesRke2(plan) && !verifies(plan));

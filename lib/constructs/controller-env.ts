@@ -51,6 +51,8 @@ export function controllerEnv(config: ControllerConfig): k8s.EnvVar[] {
     JOB_BACKOFF_LIMIT: String(JOB_RETRIES),
     JOB_IMAGE_PULL_POLICY: config.imagePullPolicy,
     JOB_KUBECTL_IMAGE: imageOf('kubectl', config),
+    // SUC gives a Windows node no Job while this is empty, and pulls it only for a cordon or a drain.
+    JOB_KUBECTL_IMAGE_WINDOWS: imageOf('kubectl', config),
     JOB_TTL_SECONDS_AFTER_FINISH: String(FINISHED_JOB_SECONDS),
     PLAN_POLLING_INTERVAL: formatDuration(config.pollingInterval),
   };

@@ -15,6 +15,7 @@ import { imageOf, pullSecretsOf } from './images';
 import { onServers } from './on-servers';
 import type { GateConfig, RolloutConfig } from './props/schema';
 import { digestOf, type PlannedStage } from './stage-list';
+import { stepsOf } from './step-list';
 
 const CODE_FOLDER = '/run/gate';
 const CODE_FILE = 'main.js';
@@ -50,6 +51,7 @@ export function gateSettingsManifest(
     format: SETTINGS_FORMAT,
     version: config.version,
     channel: config.channel,
+    via: stepsOf(config.via, config.windowsNodes !== false),
     paused: config.paused,
     stages: stages.map(({ plan, concurrency, cordon, drain, soak }) => ({
       plan,
@@ -58,7 +60,7 @@ export function gateSettingsManifest(
       drain: drain || undefined,
       soakMs: soak,
     })),
-    stagesDigest: digestOf(stages),
+    stagesDigest: digestOf(stages, config.via),
     verifyPlan: config.planNames.verify,
     settleMs: gate.settle,
     timeoutMs: gate.timeout,

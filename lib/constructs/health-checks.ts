@@ -23,6 +23,8 @@ if complete == nil then return health end
 if complete.status == "True" then return { status = "Healthy", message = status.latestVersion } end
 if complete.reason == "JobFailed" then return { status = "Degraded", message = complete.message } end
 health.message = "Rolling out " .. (status.latestVersion or "the channel's version") .. "; rke2-rollout status says more"
+local gate = conditions.Settled
+if gate ~= nil and gate.status == "False" and gate.message ~= nil then health.message = gate.message end
 return health
 `;
 

@@ -13,13 +13,15 @@ import {
   STAGES_ANNOTATION,
   VERIFIER_VARIABLE,
 } from '../rules/names';
-import { admissionRequirements } from '../rules/rollout/stages';
+import { admissionRequirements, inRolloutOn, stepRequirements } from '../rules/rollout/stages';
 import { formatTime, type Window } from '../rules/schedule/window';
 import { UNPRIVILEGED } from '../rules/security';
 import { imageOf, pullSecretsOf } from './images';
 import type { RolloutConfig } from './props/schema';
 import { digestOf, type PlannedStage } from './stage-list';
+import { stepsOf } from './step-list';
 import { gatedUpgrade, stockPrepare } from './upgrade-commands';
+import { windowsUpgrade } from './windows/container';
 
 /** As many nodes as Kubernetes supports: it is the gate that limits them. */
 const ANY_NUMBER = 5000;
@@ -94,15 +96,17 @@ function planManifest(
   });
 }
 
+function linuxUpgrade(config: RolloutConfig, mayTakeSnapshot: boolean): PlanSpec['upgrade'] {
+  const { etcdSnapshot } = config;
+  const retention = etcdSnapshot && mayTakeSnapshot ? etcdSnapshot.retention : undefined;
+  return { image: imageOf('upgrade', config), command: gatedUpgrade(retention) };
+}
+
 /** It has no cordon or drain, so SUC never lifts a cordon. */
 function gatedSpec(config: RolloutConfig, { role }: PlannedStage): PlanSpec {
-  const { etcdSnapshot } = config;
+  if (role === 'windows') return { concurrency: ANY_NUMBER, upgrade: windowsUpgrade(config) };
   const isAgent = role === 'agent';
-  const retention = etcdSnapshot && !isAgent ? etcdSnapshot.retention : undefined;
-  return {
-    concurrency: isAgent ? ANY_NUMBER : 1,
-    upgrade: { image: imageOf('upgrade', config), command: gatedUpgrade(retention) },
-  };
+  return { concurrency: isAgent ? ANY_NUMBER : 1, upgrade: linuxUpgrade(config, !isAgent) };
 }
 
 function stockSpec(
@@ -134,10 +138,33 @@ export function stagePlanManifest(
   const earlier = stages.slice(0, stages.indexOf(stage));
   if (!config.gate)
     return planManifest(config, plan, requirements, stockSpec(config, stage, earlier));
-  const admitted = [...requirements, ...admissionRequirements(config.namespace)];
+  const admitted = [...requirements, ...admissionRequirements(config.namespace, config.via)];
   return planManifest(config, plan, admitted, gatedSpec(config, stage), {
-    [STAGES_ANNOTATION]: digestOf(stages),
+    [STAGES_ANNOTATION]: digestOf(stages, config.via),
   });
+}
+
+/** By name, the Plans for the steps of `via`. */
+export function stepPlanManifests(
+  config: RolloutConfig,
+  stages: readonly PlannedStage[],
+): [string, unknown][] {
+  const { via, windowsNodes, namespace } = config;
+  const annotations = { [STAGES_ANNOTATION]: digestOf(stages, via) };
+  const planFor = (
+    name: string,
+    version: string,
+    system: 'linux' | 'windows',
+  ): [string, unknown] => {
+    const requirements = [...inRolloutOn(system), ...stepRequirements(namespace, version)];
+    const upgrade = system === 'linux' ? linuxUpgrade(config, true) : windowsUpgrade(config);
+    const spec = { version, concurrency: ANY_NUMBER, upgrade };
+    return [name, planManifest(config, name, requirements, spec, annotations)];
+  };
+  return stepsOf(via, windowsNodes !== false).flatMap(({ version, plan, windowsPlan }) => [
+    planFor(plan, version, 'linux'),
+    ...(windowsPlan ? [planFor(windowsPlan, version, 'windows')] : []),
+  ]);
 }
 
 /** It needs no admission, so a new version makes it incomplete at once, even if the gate is down. */

@@ -13,7 +13,8 @@ import {
 import { imageOf } from './images';
 import { jobGrant } from './job-access';
 import { PlanCrd } from './plan-crd';
-import { stagePlanManifest, verifyPlanManifest } from './plans';
+import { stagePlanManifest, stepPlanManifests, verifyPlanManifest } from './plans';
+import type { ImageRole } from './props/declarations/images';
 import { parseRolloutProps } from './props/parse';
 import type { RollingRke2UpgradeProps, SystemUpgradeControllerProps } from './props/types';
 import { emitAccess, type Access } from './rbac';
@@ -90,19 +91,21 @@ export class RollingRke2Upgrade extends Construct {
       this.gateSettings = emitter.add('GateSettings', gateSettingsManifest(config, gate, stages));
       this.gateDeployment = emitter.add('Gate', gateDeploymentManifest(config));
     }
-    const manifests = stages.map((stage): [string, unknown] => [
-      stage.plan,
-      stagePlanManifest(config, stage, stages),
-    ]);
+    const manifests = stepPlanManifests(config, stages);
+    for (const stage of stages)
+      manifests.push([stage.plan, stagePlanManifest(config, stage, stages)]);
     if (gate) manifests.push([config.planNames.verify, verifyPlanManifest(config)]);
     this.plans = Object.fromEntries(
       manifests.map(([name, manifest]) => [name, emitter.add(`Plan-${name}`, manifest)]),
     );
 
-    const upgradeImage = imageOf('upgrade', config) + (version ? `:${asTag(version)}` : '');
+    const tags = version ? [...config.via, version].map((step) => `:${asTag(step)}`) : [''];
+    const ofEachStep = (role: ImageRole): string[] =>
+      tags.map((tag) => imageOf(role, config) + tag);
     this.images = [
       ...(this.controller?.images ?? []),
-      upgradeImage,
+      ...ofEachStep('upgrade'),
+      ...(config.windowsNodes ? ofEachStep('windowsUpgrade') : []),
       ...(gate ? [imageOf('gate', config)] : []),
     ];
   }

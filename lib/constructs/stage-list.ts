@@ -19,12 +19,19 @@ export function stagesOf({
   pools,
   planNames,
   gate,
+  windowsNodes,
 }: RolloutConfig): PlannedStage[] {
   const serverStage = (role: 'etcd' | 'server'): PlannedStage => ({
     ...servers,
     plan: planNames[role],
     role,
     requirements: stageRequirements(role, nodeSelector),
+  });
+  const windowsStage = (options: StageConfig): PlannedStage => ({
+    ...options,
+    plan: planNames.windows,
+    role: 'windows',
+    requirements: stageRequirements('windows', nodeSelector),
   });
   const labels = pools.map(({ nodeLabel }) => nodeLabel);
   return [
@@ -44,11 +51,15 @@ export function stagesOf({
       role: 'agent',
       requirements: stageRequirements('agent', nodeSelector, labels),
     },
+    ...(windowsNodes ? [windowsStage(windowsNodes)] : []),
   ];
 }
 
-/** Changes whenever a node could change its stage. */
-export function digestOf(stages: readonly PlannedStage[]): string {
-  const division = JSON.stringify(stages.map(({ plan, requirements }) => [plan, requirements]));
+/** Changes whenever a node could get its Job from another Plan. */
+export function digestOf(stages: readonly PlannedStage[], via: readonly string[]): string {
+  const division = JSON.stringify([
+    ...stages.map(({ plan, requirements }) => [plan, requirements]),
+    ...via,
+  ]);
   return `sha256-${createHash('sha256').update(division).digest('hex').slice(0, 16)}`;
 }

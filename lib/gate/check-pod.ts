@@ -1,6 +1,7 @@
-/** The pod that checks one host. It mounts the host read-only, and preempts nothing. */
+/** The pod that checks one host. It changes nothing there, and preempts nothing. */
 import { REPORT_SCRIPT, VERSION_VARIABLE } from '../rules/hosts/script';
 import { HOST_CHECK_CONTAINER, IMAGE_CHECK_LABEL, NO_PREEMPTION_CLASS } from '../rules/names';
+import { isWindows } from '../rules/nodes/roles';
 import type { Action } from '../rules/rollout/actions';
 import { UNPRIVILEGED } from '../rules/security';
 
@@ -15,17 +16,39 @@ const READS_HOST = {
   seLinuxOptions: { type: 'spc_t' },
 };
 
-function containersOf({ plan, version, pullPolicy, runtimeImage }: CheckHost) {
+const HOST_PROCESS = {
+  windowsOptions: { hostProcess: true, runAsUserName: 'NT AUTHORITY\\SYSTEM' },
+};
+
+const upgradeImage = ({ plan, version, pullPolicy }: CheckHost) => ({
+  name: HOST_CHECK_CONTAINER,
+  image: `${plan.spec.upgrade?.image}:${version}`,
+  imagePullPolicy: pullPolicy,
+});
+
+/** The Job's own script, told to stop before it changes anything. */
+function onWindows(action: CheckHost) {
+  const { command, envs = [] } = action.plan.spec.upgrade ?? {};
+  const env = [
+    ...envs,
+    { name: 'SYSTEM_UPGRADE_NODE_NAME', value: action.node.name },
+    { name: VERSION_VARIABLE, value: action.version },
+    { name: 'RKE2_UPGRADE_CHECK_ONLY', value: 'true' },
+  ];
+  return { containers: [{ ...upgradeImage(action), command, env, securityContext: HOST_PROCESS }] };
+}
+
+function onLinux(action: CheckHost) {
+  const { version, runtimeImage } = action;
+  const volumes = [{ name: 'host', hostPath: { path: '/' } }];
   const check = {
-    name: HOST_CHECK_CONTAINER,
-    image: `${plan.spec.upgrade?.image}:${version}`,
-    imagePullPolicy: pullPolicy,
+    ...upgradeImage(action),
     command: ['sh', '-ec', REPORT_SCRIPT],
     env: [{ name: VERSION_VARIABLE, value: version }],
     securityContext: READS_HOST,
     volumeMounts: [{ name: 'host', mountPath: '/host', readOnly: true }],
   };
-  if (!runtimeImage) return { containers: [check] };
+  if (!runtimeImage) return { volumes, containers: [check] };
   // Only its pull matters. One that came from a tarball is present, and is in no registry.
   const pull = {
     name: 'runtime-image',
@@ -34,7 +57,7 @@ function containersOf({ plan, version, pullPolicy, runtimeImage }: CheckHost) {
     command: ['/bin/runc', '--version'],
     securityContext: UNPRIVILEGED,
   };
-  return { initContainers: [check], containers: [pull] };
+  return { volumes, initContainers: [check], containers: [pull] };
 }
 
 export function checkPod(action: CheckHost): object {
@@ -56,8 +79,7 @@ export function checkPod(action: CheckHost): object {
       priorityClassName: NO_PREEMPTION_CLASS,
       imagePullSecrets: spec.imagePullSecrets,
       tolerations: [{ operator: 'Exists' }],
-      volumes: [{ name: 'host', hostPath: { path: '/' } }],
-      ...containersOf(action),
+      ...(isWindows(node) ? onWindows(action) : onLinux(action)),
     },
   };
 }

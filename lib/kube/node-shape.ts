@@ -1,6 +1,6 @@
 import { indexBy } from '../rules/lists';
 import type { Node, Taint } from '../rules/model';
-import { OUR_PREFIX } from '../rules/names';
+import { OUR_PREFIX, RELEASE_ANNOTATION } from '../rules/names';
 import { conditionOf, timeOf, type Raw } from './shapes';
 
 type RawNode = Raw<
@@ -48,6 +48,8 @@ export function toNode(raw: RawNode): Node {
   const pressure = raw.status?.conditions?.find(
     ({ type, status }) => status === 'True' && PRESSURES.includes(type),
   );
+  const reported = raw.status?.nodeInfo?.kubeletVersion ?? '';
+  const release = annotations[RELEASE_ANNOTATION];
   const vote = conditionOf(raw, 'EtcdIsVoter');
   return {
     name,
@@ -55,7 +57,7 @@ export function toNode(raw: RawNode): Node {
     resourceVersion,
     labels,
     annotations: Object.fromEntries(ours),
-    kubeletVersion: raw.status?.nodeInfo?.kubeletVersion ?? '',
+    kubeletVersion: release?.startsWith(`${reported}+`) ? release : reported,
     ready: conditionOf(raw, 'Ready')?.status === 'True',
     readyChangedAt: timeOf(conditionOf(raw, 'Ready')?.lastTransitionTime),
     createdAt: timeOf(raw.metadata.creationTimestamp),

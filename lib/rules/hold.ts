@@ -15,6 +15,7 @@ export const HOLD_IDS = [
   'image',
   'image-pull',
   'host',
+  'later-step',
   'paused',
   'window',
   'not-ready',

@@ -41,6 +41,7 @@ export interface Node {
   readonly labels: Labels;
   /** Only ours. */
   readonly annotations: Labels;
+  /** On Windows, with the revision only if its annotation gives one for this version. */
   readonly kubeletVersion: string;
   readonly ready: boolean;
   /** When it last became, or stopped being, Ready. */
@@ -221,7 +222,7 @@ export interface PlanContainer {
   readonly image?: string;
   readonly command?: readonly string[];
   readonly args?: readonly string[];
-  readonly envs?: readonly { readonly name: string }[];
+  readonly envs?: readonly { readonly name: string; readonly value?: string }[];
 }
 
 export interface PlanSpec {

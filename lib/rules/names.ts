@@ -24,11 +24,13 @@ export const ADMITTED_LABEL = 'rke2-upgrade/admitted';
 export const ADMITTED_BY_LABEL = 'rke2-upgrade/admitted-by';
 export const CLAIM_ANNOTATION = 'rke2-upgrade/claim';
 export const SNAPSHOT_ANNOTATION = 'rke2-upgrade/snapshot';
-/** The version that a host has been checked for, and what that found. */
+/** The versions that a host has been checked for, and what that found. */
 export const CHECKED_ANNOTATION = 'rke2-upgrade/checked';
 export const FINDINGS_ANNOTATION = 'rke2-upgrade/findings';
 /** The host checks that a node's Job is to overlook. */
 export const WAIVED_ANNOTATION = 'rke2-upgrade/waived';
+/** The release that a Windows node runs, whose kubelet leaves out the revision. Our script there writes it. */
+export const RELEASE_ANNOTATION = 'rke2-upgrade/release';
 /** On a pod that checks a host, and the name of the container that does so. */
 export const IMAGE_CHECK_LABEL = 'rke2-upgrade/image-check';
 export const HOST_CHECK_CONTAINER = 'check';

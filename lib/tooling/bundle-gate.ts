@@ -9,6 +9,9 @@ const [bundle] = buildSync({
   bundle: true,
   platform: 'node',
   target: 'node20',
+  // Names are kept, for the sake of stack traces.
+  minifyWhitespace: true,
+  lineLimit: 200,
   write: false,
 }).outputFiles;
 if (!bundle) throw new Error('esbuild wrote nothing.');

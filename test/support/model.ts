@@ -1,5 +1,6 @@
 /** A cluster in simulated time, around the gate's one function. It stands in for the API server, SUC and the kubelets. */
-import type { NodeSpec } from '../cluster/harness/nodes';
+import { matches } from '../../lib/rules/selector';
+import { nodeManifest, type NodeSpec } from '../cluster/harness/nodes';
 import {
   ago,
   applied,
@@ -13,7 +14,7 @@ import {
   type WorkloadState,
 } from './objects';
 import { lookAt } from './sources';
-import { find, NEW, OLD, synth } from './synth';
+import { NEW, OLD, synth } from './synth';
 
 export interface ModelNode extends NodeSpec {
   restartMs?: number;
@@ -43,7 +44,7 @@ function merge(target: Record<string, string>, changes: Record<string, string | 
 
 export class Model {
   now = NOW;
-  readonly nodes: ModelNode[];
+  readonly nodes: ModelNode[] = [];
   readonly restarts: string[] = [];
   ledger?: string;
   timers: ReadonlyMap<string, number> = new Map();
@@ -52,6 +53,8 @@ export class Model {
   onRestart: (node: ModelNode) => void = () => undefined;
   /** False for an action that a killed gate never takes. */
   survives = () => true;
+  /** The status of the pod that checks a host for a version. */
+  checkResult: (node: ModelNode, version: string) => object = () => reporting();
   /** Other objects, as they are at each look. */
   more = (): any[] => [];
   manifests: any[];
@@ -62,13 +65,12 @@ export class Model {
     props: object,
     private readonly tickMs = 1000,
   ) {
-    this.nodes = nodes.map((node) => ({
-      version: OLD,
-      ...node,
-      labels: { ...node.labels },
-      annotations: {},
-    }));
+    for (const node of nodes) this.join(node);
     this.commit(props);
+  }
+
+  join(node: ModelNode): void {
+    this.nodes.push({ version: OLD, ...node, labels: { ...node.labels }, annotations: {} });
   }
 
   /** With a channel, `resolved` is what it answers. */
@@ -141,10 +143,15 @@ export class Model {
   }
 
   private runJob(node: ModelNode): void {
-    const { latestVersion } = find(this.manifests, 'Plan').status;
-    if (node.labels['rke2-upgrade/admitted'] !== latestVersion || node.job) return;
-    node.job = latestVersion;
-    node.jobPlan = JSON.parse(node.annotations['rke2-upgrade/claim']).plan;
+    const latestVersion = node.labels['rke2-upgrade/admitted'];
+    const selects = ({ kind, spec, status, metadata }) =>
+      kind === 'Plan' &&
+      metadata.name !== 'verify-plan' &&
+      status.latestVersion === latestVersion &&
+      matches(spec.nodeSelector, nodeManifest(node, node.version).metadata.labels);
+    const plan = latestVersion && !node.job && this.manifests.find(selects);
+    if (!plan) return;
+    [node.job, node.jobPlan] = [latestVersion, plan.metadata.name];
     const release = latestVersion.replace('-', '+');
     if (node.installed === release) return;
     node.installed = release;
@@ -171,7 +178,15 @@ export class Model {
               phase: this.isAway(node) ? 'Running' : 'Failed',
             })
           : []),
-        ...(node.hasCheckPod ? [imageCheckObject(node.name, reporting(), node.hasCheckPod)] : []),
+        ...(node.hasCheckPod
+          ? [
+              imageCheckObject(
+                node.name,
+                this.checkResult(node, node.hasCheckPod),
+                node.hasCheckPod,
+              ),
+            ]
+          : []),
       ];
     };
     const ofWorkload = (workload: ModelWorkload) => {

@@ -160,6 +160,11 @@ export const reporting = (...failed: string[]) => ({
   ],
 });
 
+/** A Node's annotations once these checks have failed there. */
+export const findings = (names: string, at = NOW) => ({
+  'rke2-upgrade/findings': `${TAG}=${names}@${at}`,
+});
+
 /** The pod that checks a node's host. */
 export const imageCheckObject = (node: string, status: object, version = TAG) => ({
   apiVersion: 'v1',

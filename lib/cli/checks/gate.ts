@@ -75,7 +75,7 @@ function chartFindings(rollout: Rollout, version: string, subject: Subject): Fin
 /** For a rollout whose nodes are all done. */
 export function aftermathFindings(subject: Subject): Finding[] {
   const { rollout } = subject;
-  const hold = rollout && aftermathHold(rollout, rollout.target ?? '');
+  const hold = rollout && aftermathHold(rollout, rollout.route.destination ?? '');
   const id = hold && findingIdFor(hold, rollout, subject);
   return id ? [findingFor(id, 'The rollout has not finished: ', hold)] : [];
 }
@@ -90,9 +90,10 @@ export function standstillFindings({ standstills }: Subject): Finding[] {
 export function checkGate(subject: Subject): Finding[] {
   const { rollout } = subject;
   if (!rollout) return standstillFindings(subject);
-  const version = subject.plans.map(targetOf).find(Boolean) ?? '';
-  const admission = new Admission(rollout, version);
-  const found = waitingNodes(rollout, version).flatMap((node) => [
+  const destination = subject.plans.map(targetOf).find(Boolean) ?? '';
+  const version = rollout.target ?? destination;
+  const admission = new Admission(rollout, destination);
+  const found = waitingNodes(rollout, destination).flatMap((node) => [
     ...findingsOn(node, admission, subject),
   ]);
   return [

@@ -2,6 +2,7 @@ import { indexBy } from '../../rules/lists';
 import { qualified, type Node } from '../../rules/model';
 import { isWindows, roleOf } from '../../rules/nodes/roles';
 import { targetOf } from '../../rules/rollout/stages';
+import { isBehind } from '../../rules/versions/route';
 import { asRelease, standing } from '../../rules/versions/version';
 import { namesOf } from '../../rules/wording';
 import { describeUnread } from '../cluster/snapshot';
@@ -37,14 +38,14 @@ export interface CheckReport {
 
 export const identify = (node: Node, subject: Subject): NodeIdentity => ({
   name: node.name,
-  role: isWindows(node) ? 'windows' : roleOf(node),
+  role: roleOf(node),
   version: node.kubeletVersion,
   plans: namesOf(subject.plansOf(node)),
 });
 
 export function whyLeftOut(node: Node, subject: Subject): string {
-  if (isWindows(node)) return 'upgrade by hand';
-  return isLeftOutOnPurpose(node, subject) ? 'opted out' : 'in no Plan';
+  if (isLeftOutOnPurpose(node, subject)) return 'opted out';
+  return isWindows(node) ? 'upgrade by hand' : 'in no Plan';
 }
 
 function outcomeFor(
@@ -57,7 +58,8 @@ function outcomeFor(
   if (!plan) return whyLeftOut(node, subject);
   const target = targetOf(plan);
   const error = own.find(isError);
-  if (!error && target && standing(node.kubeletVersion, target) === 'at') return 'up to date';
+  if (!error && target && standing(node.kubeletVersion, target) === 'at' && !isBehind(node, target))
+    return 'up to date';
   const obstacle =
     error ??
     general.find((one) => (one.plan ?? plan.name) === plan.name) ??

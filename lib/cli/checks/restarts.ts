@@ -1,9 +1,9 @@
 /** What each node's restart would meet on its host, and what it would cost however long it waited. */
 import type { HostCheck } from '../../rules/hosts/checks';
-import { describeFinding, expectedFindings, holdFor, isChecked } from '../../rules/hosts/findings';
+import { describeFinding, expectedFindings, holdFor, resultsOn } from '../../rules/hosts/findings';
 import type { Node, Plan } from '../../rules/model';
 import { drainFor } from '../../rules/nodes/drain';
-import { isBehind } from '../../rules/rollout/rollout';
+import { isBehind } from '../../rules/versions/route';
 import { isGated, targetOf } from '../../rules/rollout/stages';
 import { twoMembersNote } from '../../rules/schedule/concurrency';
 import { isNewMinor, parseRelease } from '../../rules/versions/version';
@@ -16,15 +16,18 @@ function hostFinding(node: Node, check: HostCheck, plan: Plan, target: string): 
   const cause = describeFinding(node, check);
   if (check.onlyWarns) return finding('rpm-install', cause, check.fix);
   const id = check.name === 'ingress-nginx' ? check.name : 'host-check';
-  const fix = isGated(plan) ? holdFor(node, check).advice : check.fix;
-  const caveat = isChecked(node, target) ? '' : ' That is how RKE2 last started there.';
+  const fix = isGated(plan) ? holdFor(node, check, target).advice : check.fix;
+  const caveat = resultsOn(node).has(target) ? '' : ' That is how RKE2 last started there.';
   return finding(id, cause + caveat, fix ?? '');
 }
 
 function* findingsOn(node: Node, plan: Plan, target: string, subject: Subject): Iterable<Keyed> {
-  const waived = subject.rolloutOf(plan)?.settings.waiveHostChecks;
-  for (const check of expectedFindings(node, target, waived))
-    yield [node, check.name, hostFinding(node, check, plan, target)];
+  const rollout = subject.rolloutOf(plan);
+  const steps = rollout?.route.destination ? rollout.route.stepsOf(node) : [target];
+  for (const step of steps) {
+    for (const check of expectedFindings(node, step, rollout?.settings.waiveHostChecks))
+      yield [node, check.name, hostFinding(node, check, plan, step)];
+  }
   const note = twoMembersNote(subject, node);
   if (note) yield [node, '', finding('two-etcd-members', note, 'Add a third server first.')];
 }

@@ -1,5 +1,7 @@
 import { formatDuration } from '../../rules/amounts';
 import { describeRemedy } from '../../rules/hold';
+import { indexBy } from '../../rules/lists';
+import { isServer } from '../../rules/nodes/roles';
 import { concurrencyOf } from '../../rules/schedule/concurrency';
 import type { Rollout, Stage } from '../../rules/rollout/rollout';
 import { scheduleHold } from '../../rules/schedule/pause';
@@ -17,6 +19,20 @@ function describeStage(stage: Stage): string {
   return parts.filter(Boolean).join(', ');
 }
 
+/** The steps that this cluster has yet to take, and who restarts at each. */
+function describeRoute({ route, stages }: Rollout): string[] {
+  const byStep = indexBy(
+    stages.flatMap(({ nodes }) => nodes),
+    (node) => route.stepsOf(node),
+  );
+  return route.steps.flatMap((step) => {
+    const [title, nodes] = [route.describe(step), byStep.get(step)];
+    if (!title || !nodes) return [];
+    const servers = nodes.filter(isServer).length;
+    return `${title}: ${counted(servers, 'server')} and ${counted(nodes.length - servers, 'agent')}`;
+  });
+}
+
 /** The gate's settings in words: in the manifests they are JSON, in seconds and milliseconds. */
 export function describeSchedule(rollout: Rollout): string[] {
   const {
@@ -25,6 +41,7 @@ export function describeSchedule(rollout: Rollout): string[] {
   } = rollout;
   const hold = scheduleHold(rollout);
   return [
+    ...describeRoute(rollout),
     ...stages.filter(({ nodes }) => nodes.length > 0).map(describeStage),
     ...windows.map(
       ({ days, start, end, timeZone }) =>

@@ -46,7 +46,12 @@ function narrowsRollout(requirement: Requirement, subject: Subject): boolean {
   return shared && subject.plans.some((plan) => subject.nodesOf(plan).length > 0);
 }
 
+const isOurWindowsPlan = (plan: Plan): boolean =>
+  isGated(plan) && requirementsIn(plan).map(formatRequirement).includes(`${OS_LABEL}=windows`);
+
 function* emptyPlan(plan: Plan, subject: Subject): Iterable<Finding> {
+  // One setting serves a fleet, of which only some clusters have such nodes.
+  if (isOurWindowsPlan(plan)) return;
   if (subject.nodesOf(plan).length > 0 || selectorProblems(plan).length > 0) return;
   if (!plan.spec.nodeSelector) {
     const paste = [
@@ -139,10 +144,10 @@ function* serversOf(plan: Plan, subject: Subject): Iterable<Finding> {
 }
 
 function* windowsNodes(subject: Subject): Iterable<Finding> {
-  for (const plan of subject.plans) {
+  for (const plan of subject.plans.filter((one) => !isOurWindowsPlan(one))) {
     const nodes = subject.nodesOf(plan).filter(isWindows);
     if (nodes.length === 0) continue;
-    const cause = `${plan.name} selects the Windows node ${listed(nodes)}. There is no upgrade image for Windows, and the whole Plan stops when it gets there.`;
+    const cause = `${plan.name} selects the Windows node ${listed(nodes)}. rke2-upgrade has no image for Windows, so the Plan stops when it gets there.`;
     yield finding('windows-in-plan', cause, 'Add to its matchExpressions:', {
       nodes,
       paste: asYaml({ key: OS_LABEL, operator: 'In', values: ['linux'] }),
@@ -157,11 +162,11 @@ function* windowsNodes(subject: Subject): Iterable<Finding> {
       standing(node.kubeletVersion, target) === 'behind',
   );
   if (!target || nodes.length === 0) return;
-  const cause = `No Plan can bring the Windows node ${listed(nodes)} to ${asRelease(target)}.`;
+  const cause = `No Plan brings the Windows node ${listed(nodes)} to ${asRelease(target)}.`;
   yield finding(
     'windows-left-behind',
     cause,
-    "After the servers, upgrade each by hand, as the library's docs/windows.md describes.",
+    "Set windowsNodes, or upgrade each by hand after the servers. The library's docs/windows.md describes both.",
     { nodes },
   );
 }

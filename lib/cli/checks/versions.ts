@@ -1,9 +1,9 @@
 /** Whether the cluster can go from what it runs to the target. */
-import type { Node } from '../../rules/model';
+import type { Node, Plan } from '../../rules/model';
 import { notRke2, serverLeftBehind } from '../../rules/versions/refusals';
 import { isServer, isWindows } from '../../rules/nodes/roles';
 import { isGated, targetOf } from '../../rules/rollout/stages';
-import { pathRefusal } from '../../rules/versions/upgrade-path';
+import { pathRefusal, type PathRefusal } from '../../rules/versions/path-refusal';
 import {
   asRelease,
   parseKubeletVersion,
@@ -63,6 +63,14 @@ function* refusedNodes(
   if (ahead) yield findingFor('ahead-of-servers', '', ahead, agents);
 }
 
+function refusalFinding({ id, reason, advice = '', via }: PathRefusal, plan: Plan): Finding {
+  if (!via) return finding(id, reason, advice);
+  const how = isGated(plan)
+    ? 'the via below'
+    : "one rollout for each release below, or this library's via";
+  return finding(id, reason, advice.replace(via, how), { paste: via });
+}
+
 export function* checkVersions(subject: Subject, metrics = ''): Iterable<Finding> {
   const judged = new Set<string>();
   for (const plan of subject.plans) {
@@ -87,12 +95,14 @@ export function* checkVersions(subject: Subject, metrics = ''): Iterable<Finding
     );
     if (servers.length === 0 || judged.has(target)) continue;
     judged.add(target);
-    const refusal = pathRefusal(
-      subject.nodes,
-      target,
-      subject.rolloutOf(plan)?.settings.waiveStops ?? [],
-    );
-    if (refusal) yield findingFor(refusal.id, '', refusal);
+    const rollout = subject.rolloutOf(plan);
+    const refusal = pathRefusal({
+      nodes: subject.nodes,
+      route: rollout?.route.steps.includes(target) ? rollout.route.steps : [target],
+      waived: rollout?.settings.waiveStops ?? [],
+      isInRollout: (node) => subject.plansOf(node).length > 0,
+    });
+    if (refusal) yield refusalFinding(refusal, plan);
     const fromMinor = Math.min(
       ...servers.map((node) => parseKubeletVersion(node.kubeletVersion)?.minor ?? targetMinor),
     );

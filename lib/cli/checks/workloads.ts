@@ -7,7 +7,7 @@ import { currentShortfalls } from '../../rules/budgets/memory';
 import type { Hold } from '../../rules/hold';
 import type { Node, Plan } from '../../rules/model';
 import { drainOf } from '../../rules/nodes/drain';
-import { isBehind } from '../../rules/rollout/rollout';
+import { isBehind } from '../../rules/versions/route';
 import { isGated, targetOf } from '../../rules/rollout/stages';
 import {
   DEFAULT_SETTLE,

@@ -59,10 +59,11 @@ function reasons({ nodes }: StatusReport, terminal: Terminal): string[][] {
   });
 }
 
-export function verdictOf({ state, hold, stages }: StatusReport): string {
+export function verdictOf({ state, hold, step, stages }: StatusReport): string {
   const sum = (key: 'done' | 'total'): number =>
     stages.reduce((count, stage) => count + stage[key], 0);
-  const progress = `${sum('done')} of ${counted(sum('total'), 'node')} done`;
+  const done = `${sum('done')} of ${counted(sum('total'), 'node')} done`;
+  const progress = step ? `${done}. ${step}` : done;
   if (sum('total') === 0) return 'No rollout: no Plan selects a node.';
   if (hold)
     return `${hold.id === 'paused' ? 'Paused' : 'Outside the window'}: ${progress}. ${hold.remedy}`;

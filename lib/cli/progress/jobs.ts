@@ -1,6 +1,7 @@
 /** What SUC does not say about a node's Job. */
 import { formatDuration } from '../../rules/amounts';
 import { lastWordsIn } from '../../rules/nodes/jobs';
+import { jobPlanFor, planNamed } from '../../rules/rollout/rollout';
 import { isGated, isVerifier } from '../../rules/rollout/stages';
 import { cannotPull } from '../../rules/hosts/check-pods';
 import { isFinished, type Job, type Node, type Plan, type Pod } from '../../rules/model';
@@ -74,6 +75,14 @@ function unscheduled(pod: Pod | undefined, now: number): Explanation | undefined
     remedy:
       'Repair kube-scheduler on the host, since no Job can. See why: kubectl -n kube-system get pods -l component=kube-scheduler',
   };
+}
+
+/** At a step of `via`, a node's Job is not of its stage's Plan. */
+export function jobPlanOf(subject: Subject, plan: Plan, node: Node): Plan {
+  const rollout = subject.rolloutOf(plan);
+  const [stage, open] = [rollout?.stageOf.get(node.name), rollout?.claims.get(node.name)];
+  if (!rollout || !stage || !open) return plan;
+  return planNamed(rollout, jobPlanFor(rollout, stage, node, open.claim.version)) ?? plan;
 }
 
 export function jobOf(

@@ -7,6 +7,7 @@ import { whyUnsettled } from '../../rules/nodes/settling';
 import { hasRestarted, type Rollout } from '../../rules/rollout/rollout';
 import { cordons, isGated, targetOf } from '../../rules/rollout/stages';
 import { DEFAULT_TIMEOUT } from '../../rules/state/settings';
+import { isBehind } from '../../rules/versions/route';
 import { asRelease, standing } from '../../rules/versions/version';
 import type { Subject } from '../subject';
 import type { Explanation, NodeJob } from './jobs';
@@ -49,7 +50,7 @@ function gatedState(
       hold.blocker?.name === node.name && hold.id === 'halted' ? 'failed' : 'held',
     );
 
-  const isAtTarget = standing(node.kubeletVersion, targetOf(plan) ?? '') === 'at';
+  const isAtTarget = !isBehind(node, targetOf(plan) ?? '');
   if (rollout && open && (isAtTarget || open.state === 'current')) {
     if (!isAtTarget && !hasRestarted(open)) return { state: 'restarting' };
     const trouble = holds && whyUnsettled(rollout, open);

@@ -16,7 +16,7 @@ import { checkSelection } from '../checks/selection';
 import { describeUnread, isSuc } from '../cluster/snapshot';
 import { finding, type Finding, type FindingId } from '../finding';
 import type { Subject } from '../subject';
-import { jobOf } from './jobs';
+import { jobOf, jobPlanOf } from './jobs';
 import { stateOf, type GateHolds, type NodeState } from './node-state';
 
 export interface StageProgress {
@@ -30,6 +30,8 @@ export interface StatusReport {
   readonly state: 'done' | 'rolling' | 'halted';
   /** The pause or closed window that keeps any further node from starting. */
   readonly hold?: Hold & { readonly remedy: string };
+  /** With `via`, until the end: such as "Step 2 of 4, v1.33.10+rke2r3". */
+  readonly step?: string;
   readonly stages: readonly StageProgress[];
   readonly nodes: readonly (NodeIdentity & NodeState)[];
   readonly findings: readonly Finding[];
@@ -142,7 +144,13 @@ export function buildStatusReport(subject: Subject, expected?: string): StatusRe
   const nodes = subject.nodes.map((node): NodeIdentity & NodeState => {
     const [plan] = subject.plansOf(node);
     const state = plan
-      ? stateOf(subject, node, plan, jobOf(subject, plan, node, jobs.get(node.name) ?? []), holds)
+      ? stateOf(
+          subject,
+          node,
+          plan,
+          jobOf(subject, jobPlanOf(subject, plan, node), node, jobs.get(node.name) ?? []),
+          holds,
+        )
       : { state: 'skipped' as const, reason: `${whyLeftOut(node, subject)}.` };
     return { ...identify(node, subject), ...state };
   });
@@ -196,6 +204,7 @@ export function buildStatusReport(subject: Subject, expected?: string): StatusRe
   return {
     state,
     hold: hold && { ...hold, remedy: describeRemedy(hold) },
+    step: state === 'done' ? undefined : rollout?.route.describe(rollout.target),
     stages,
     nodes,
     findings,

@@ -1,5 +1,14 @@
 /** Props that are each valid but cannot work together. */
 import { DAYS, isOvernight } from '../../rules/schedule/window';
+import {
+  byAge,
+  completeVia,
+  formatVia,
+  release,
+  skippedStop,
+  skipsMinor,
+} from '../../rules/versions/upgrade-path';
+import { stepsOf } from '../step-list';
 import type { CheckedRollout } from './declarations/rollout';
 import { completeAgents, completePool } from './declarations/stages';
 import type { Fault } from './faults';
@@ -27,10 +36,36 @@ function* targetConflicts(given: Given, { channel, proxy }: Checked): Iterable<C
     yield [['proxy', needed], `the controller uses only this one for ${channel}; set it`];
 }
 
+function hopProblem(from: string, to: string, waived: readonly string[]): string | undefined {
+  if (skipsMinor(release(from), release(to))) return `${from} to ${to} skips a minor version`;
+  const { stop } = skippedStop(release(from), release(to), waived) ?? {};
+  return stop && `${from} to ${to} skips the stop ${stop.name} (${stop.why})`;
+}
+
+function* viaConflicts({ via = [], version, channel, gate }: Checked): Iterable<Conflict> {
+  if (via.length > 0 && channel)
+    yield [['via'], 'a route needs a fixed end; give version in place of channel'];
+  if (!version || gate === undefined) return;
+
+  const waived = gate ? gate.waiveStops : [];
+  const hops = via.map((from, index) => ({ from, to: via[index + 1] ?? version }));
+  const back = hops.find(({ from, to }) => byAge(from, to) >= 0);
+  const problem = back
+    ? `${back.from} does not come before ${back.to}`
+    : hops.map(({ from, to }) => hopProblem(from, to, waived)).find(Boolean);
+  if (!problem) return;
+  const [first] = via.filter((step) => byAge(step, version) < 0).sort(byAge);
+  const right = first ? [first, ...completeVia(release(first), via, version, waived)] : [];
+  yield [['via'], `${problem}; use ${formatVia(right)}`];
+}
+
 const drainsUncordoned = ({ cordon, drain }: Partial<StageConfig> = {}): boolean =>
   cordon === false && Boolean(drain);
 
-function* stageConflicts({ servers, agents, pools = [], gate }: Checked): Iterable<Conflict> {
+function* stageConflicts(checked: Checked): Iterable<Conflict> {
+  const { servers, agents, windowsNodes, pools = [], gate } = checked;
+  if (windowsNodes && drainsUncordoned(windowsNodes))
+    yield [['windowsNodes', 'cordon'], DRAIN_CORDONS];
   if (drainsUncordoned(servers)) yield [['servers', 'cordon'], DRAIN_CORDONS];
   if (drainsUncordoned(agents)) yield [['agents', 'cordon'], DRAIN_CORDONS];
 
@@ -43,15 +78,21 @@ function* stageConflicts({ servers, agents, pools = [], gate }: Checked): Iterab
   }
 }
 
-function* nameConflicts({ planNames, pools = [] }: Checked): Iterable<Conflict> {
+function* nameConflicts(checked: Checked): Iterable<Conflict> {
+  const { planNames, windowsNodes, via = [], pools = [] } = checked;
+  const inUse = Object.entries(planNames ?? {}).filter(
+    ([stage]) => stage !== 'windows' || windowsNodes,
+  );
   const names: [Path, string][] = [
-    ...Object.entries(planNames ?? {}).map(([stage, name]): [Path, string] => [
-      ['planNames', stage],
-      name,
-    ]),
+    ...inUse.map(([stage, name]): [Path, string] => [['planNames', stage], name]),
     ...pools.map(({ name }, index): [Path, string] => [['pools', index, 'name'], `${name}-plan`]),
   ];
-  const taken = new Set<string>();
+  const taken = new Set(
+    stepsOf(via, Boolean(windowsNodes)).flatMap(({ plan, windowsPlan = plan }) => [
+      plan,
+      windowsPlan,
+    ]),
+  );
   for (const [path, name] of names) {
     if (taken.has(name))
       yield [path, `another stage's Plan is already named ${name}; choose a different name`];
@@ -84,6 +125,8 @@ function* gateConflicts(given: Given, checked: Checked): Iterable<Conflict> {
     pools: pools?.length,
     blackoutDates: blackoutDates?.length,
     paused,
+    via: checked.via?.length,
+    windowsNodes: checked.windowsNodes,
     etcdSnapshot: given.etcdSnapshot,
   })) {
     if (used) yield [[key], NEEDS_GATE];
@@ -118,6 +161,7 @@ function* controllerConflicts(given: Given, { images }: Checked): Iterable<Confl
 export function conflicts(given: Given, checked: Checked): Fault[] {
   const found = [
     ...targetConflicts(given, checked),
+    ...viaConflicts(checked),
     ...stageConflicts(checked),
     ...nameConflicts(checked),
     ...gateConflicts(given, checked),

@@ -14,8 +14,13 @@ export interface RollingRke2UpgradeProps extends InstallationProps {
    */
   readonly channel?: string;
   /**
+   * The releases to pass through on the way to `version`, oldest first. Each cluster takes the
+   * steps that it needs.
+   */
+  readonly via?: readonly string[];
+  /**
    * Narrows the whole rollout.
-   * @default every Linux node
+   * @default every node
    */
   readonly nodeSelector?: LabelSelector;
   /** Control-plane and etcd-only servers. */
@@ -24,6 +29,11 @@ export interface RollingRke2UpgradeProps extends InstallationProps {
   readonly agents?: AgentOptions;
   /** Groups of agents that go first, in this order. */
   readonly pools?: readonly Pool[];
+  /**
+   * Upgrade Windows nodes too, as the last stage. This has never run on Windows.
+   * @default false
+   */
+  readonly windowsNodes?: boolean | WindowsOptions;
   /**
    * Holds each node until the cluster can afford its restart. `false` gives stock Plans with a
    * fixed `delay`.
@@ -191,6 +201,15 @@ export interface Pool {
   readonly concurrency?: number | `${number}%`;
 }
 
+export interface WindowsOptions extends StageOptions {
+  /**
+   * How many nodes may be restarting or settling at once: a count, or a percentage of the
+   * stage, rounded up.
+   * @default 1
+   */
+  readonly concurrency?: number | `${number}%`;
+}
+
 export interface GateOptions {
   /**
    * How long a restarted node and its workloads must stay healthy before it counts as settled.
@@ -273,6 +292,11 @@ export interface PlanNames {
    */
   readonly agent?: string;
   /**
+   * For Windows nodes.
+   * @default 'windows-plan'
+   */
+  readonly windows?: string;
+  /**
    * For the Plan that completes once every node has settled.
    * @default 'verify-plan'
    */
@@ -314,6 +338,11 @@ export interface Images {
    * @default 'rancher/rke2-upgrade'
    */
   readonly upgrade?: string;
+  /**
+   * Carries RKE2's Windows tarball and its checksum in `/bin`. It takes no tag either.
+   * @default 'rancher/system-agent-installer-rke2'
+   */
+  readonly windowsUpgrade?: string;
   /**
    * Runs the gate: Node.js 20 or later, as `node` on the PATH.
    * @default 'library/node:26.7.0-alpine3.24'

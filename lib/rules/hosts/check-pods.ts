@@ -1,18 +1,18 @@
 /** A pod of the upgrade image checks each host. That also proves that the release exists, and takes its download out of the node's time away. */
 import { kubectl, nodeRef, type Hold } from '../hold';
 import { isFinished, type Node, type Pod } from '../model';
-import { CHECKED_ANNOTATION, FINDINGS_ANNOTATION, IMAGE_CHECK_LABEL } from '../names';
-import { nodeNameHold } from '../nodes/jobs';
+import { FINDINGS_ANNOTATION, IMAGE_CHECK_LABEL } from '../names';
+import { lastWordsIn, nodeNameHold } from '../nodes/jobs';
 import { leaveOut } from '../nodes/remedies';
 import { isServer } from '../nodes/roles';
 import type { Agenda } from '../rollout/actions';
-import { isBehind, nodesBehind, planNamed, type Rollout } from '../rollout/rollout';
+import { planNamed, type Rollout } from '../rollout/rollout';
+import { isBehind } from '../versions/route';
 import { scheduleHold } from '../schedule/pause';
 import { invalidTarget, notRke2 } from '../versions/refusals';
 import { asRelease } from '../versions/version';
-import { namesOf } from '../wording';
 import { RUNTIME_IMAGE_CHECK } from './checks';
-import { checkedAt, findingsOn, formatFindings, hostHold, isChecked } from './findings';
+import { annotationsFor, hostHold, resultsOn, type CheckResult } from './findings';
 
 const RETRY_AFTER_MS = 30_000;
 const LEAST_AT_ONCE = 25;
@@ -24,7 +24,7 @@ export const cannotPull = (pod: Pod): boolean =>
   /ImagePull|ErrImage|InvalidImageName/.test(pod.trouble?.reason ?? '');
 
 /** The names of the checks that have failed. Undefined until the pod has told all that it can. */
-function resultOf(pod: Pod, before: string[] = []): string[] | undefined {
+function resultOf(pod: Pod, before: readonly string[] = []): readonly string[] | undefined {
   const { phase, trouble, hostReport } = pod;
   // A check preempts nothing, so a full node goes without. Its own Job checks before it touches the host.
   if (phase === 'Failed' && trouble?.reason.startsWith('OutOf')) return before;
@@ -38,17 +38,54 @@ function resultOf(pod: Pod, before: string[] = []): string[] | undefined {
 const canBeChecked = (node: Node): boolean =>
   node.ready && !node.pressure && !nodeNameHold(node) && !notRke2(node);
 
-export const uncheckedNodes = (rollout: Rollout, version: string): Node[] =>
-  nodesBehind(rollout, version).filter((node) => !isChecked(node, version) && canBeChecked(node));
+/** Every step that the node has yet to take, and the present one if that is to mend it. */
+function versionsFor({ route, target = '', claims }: Rollout, node: Node): readonly string[] {
+  const steps = route.stepsOf(node);
+  const isMended = claims.has(node.name) && isBehind(node, target) && !steps.includes(target);
+  return isMended ? [target, ...steps] : steps;
+}
 
-/** Those that failed a check some time ago, the oldest first. */
-function dueAgain(rollout: Rollout, version: string): Node[] {
+const uncheckedVersion = (rollout: Rollout, node: Node): string | undefined =>
+  versionsFor(rollout, node).find((version) => !resultsOn(node).has(version));
+
+const nodesIn = ({ stages }: Rollout): Node[] => stages.flatMap(({ nodes }) => nodes);
+
+export const uncheckedNodes = (rollout: Rollout): Node[] =>
+  nodesIn(rollout).filter(
+    (node) => uncheckedVersion(rollout, node) !== undefined && canBeChecked(node),
+  );
+
+interface Check {
+  readonly node: Node;
+  readonly version: string;
+}
+
+/** Each node's first, with the hold that it causes. */
+function failedChecks(rollout: Rollout) {
+  const { waiveHostChecks } = rollout.settings;
+  return nodesIn(rollout).flatMap((node) => {
+    for (const version of FINDINGS_ANNOTATION in node.annotations
+      ? versionsFor(rollout, node)
+      : []) {
+      const hold = hostHold(node, version, waiveHostChecks);
+      if (hold) return { node, version, hold, at: resultsOn(node).get(version)?.at ?? 0 };
+    }
+    return [];
+  });
+}
+
+/** One for each node: those that have never run, and then those that failed longest ago. */
+function dueChecks(rollout: Rollout): Check[] {
   const { now, settings } = rollout;
-  return nodesBehind(rollout, version)
-    .filter((node) => hostHold(node, version, settings.waiveHostChecks) && canBeChecked(node))
-    .filter((node) => now - checkedAt(node) > 2 * settings.settleMs)
-    .sort((a, b) => checkedAt(a) - checkedAt(b))
-    .slice(0, RECHECKS_AT_ONCE);
+  const first = uncheckedNodes(rollout).map((node) => ({
+    node,
+    version: uncheckedVersion(rollout, node) ?? '',
+  }));
+  const again = failedChecks(rollout)
+    .filter(({ node, at }) => now - at > 2 * settings.settleMs && canBeChecked(node))
+    .filter(({ node }) => uncheckedVersion(rollout, node) === undefined)
+    .sort((a, b) => a.at - b.at);
+  return [...first, ...again.slice(0, RECHECKS_AT_ONCE)];
 }
 
 const checkPods = ({ view, namespace }: Rollout): Pod[] =>
@@ -59,19 +96,17 @@ function failureOf(pod: Pod, { now, settings }: Rollout): string | undefined {
   if (resultOf(pod)) return undefined;
   if (cannotPull(pod)) return `the image ${trouble?.image} cannot be pulled`;
   const isStuck = phase === 'Failed' || now - createdAt > settings.timeoutMs;
-  return isStuck ? `the upgrade image does not run (${trouble?.reason ?? phase})` : undefined;
+  const why = lastWordsIn(trouble?.message ?? '') || (trouble?.reason ?? phase);
+  return isStuck ? `the upgrade image does not run (${why})` : undefined;
 }
 
 /** By node name, why its check has failed or could not run. */
-export function checkFailures(rollout: Rollout, version: string): Map<string, Hold> {
-  const failures = new Map<string, Hold>();
-  for (const node of nodesBehind(rollout, version)) {
-    const hold = hostHold(node, version, rollout.settings.waiveHostChecks);
-    if (hold) failures.set(node.name, hold);
-  }
+export function checkFailures(rollout: Rollout): Map<string, Hold> {
+  const failures = new Map(failedChecks(rollout).map(({ node, hold }) => [node.name, hold]));
   for (const pod of checkPods(rollout)) {
     const node = rollout.view.node(pod.node ?? '');
-    const isCurrent = pod.labels[IMAGE_CHECK_LABEL] === version && pod.deletedAt === undefined;
+    const version = pod.labels[IMAGE_CHECK_LABEL] ?? '';
+    const isCurrent = rollout.route.steps.includes(version) && pod.deletedAt === undefined;
     const failure = isCurrent ? failureOf(pod, rollout) : undefined;
     if (!node || !failure) continue;
     const describe = kubectl('For the error', '-n', pod.namespace, 'describe', 'pod', pod.name);
@@ -87,8 +122,8 @@ export function checkFailures(rollout: Rollout, version: string): Map<string, Ho
   return failures;
 }
 
-export function uncheckedHold(node: Node, version: string, subject = 'it'): Hold | undefined {
-  if (isChecked(node, version)) return undefined;
+export function uncheckedHold(rollout: Rollout, node: Node, subject = 'it'): Hold | undefined {
+  if (uncheckedVersion(rollout, node) === undefined) return undefined;
   return {
     id: 'image',
     reason: `the upgrade image has not run on ${subject} yet.`,
@@ -111,42 +146,48 @@ function runtimeImageFor({ view, settings }: Rollout, node: Node, version: strin
   return `${registry ? `${registry}/` : ''}rancher/rke2-runtime:${version}`;
 }
 
-export function runHostChecks(rollout: Rollout, agenda: Agenda): void {
-  const { target: version = '', disagreement, settings, view, now } = rollout;
-  const isWanted = !disagreement && !invalidTarget(version);
-  const due = isWanted ? [...uncheckedNodes(rollout, version), ...dueAgain(rollout, version)] : [];
-  const withoutPod = new Map(due.map((node) => [node.name, node]));
-  let room = checksAtOnce(rollout);
+function storeResults(
+  rollout: Rollout,
+  node: Node,
+  agenda: Agenda,
+  added?: [string, CheckResult],
+): void {
+  const results = [...resultsOn(node), ...(added ? [added] : [])];
+  // While a channel has given no version, none of them is known to be of no more use.
+  const isOfUse = ([version]: [string, CheckResult]): boolean =>
+    isBehind(node, version) &&
+    (rollout.disagreement !== undefined || rollout.route.steps.includes(version));
+  agenda.changeNode(node, { annotations: annotationsFor(new Map(results.filter(isOfUse))) });
+}
 
+export function runHostChecks(rollout: Rollout, agenda: Agenda): void {
+  const { target = '', disagreement, settings, view, now } = rollout;
+  const hasSpentResult = (node: Node): boolean =>
+    [...resultsOn(node).keys()].some((version) => !isBehind(node, version));
+  for (const node of view.nodes().filter(hasSpentResult)) storeResults(rollout, node, agenda);
+
+  const due = disagreement || invalidTarget(target) ? [] : dueChecks(rollout);
+  const withoutPod = new Map(due.map((check) => [check.node.name, check]));
+  let room = checksAtOnce(rollout);
   for (const pod of checkPods(rollout)) {
-    const node = withoutPod.get(pod.node ?? '');
+    const check = withoutPod.get(pod.node ?? '');
     withoutPod.delete(pod.node ?? '');
     const isStuckOnDeadNode = pod.deletedAt !== undefined && !view.node(pod.node ?? '')?.ready;
     if (!isStuckOnDeadNode) room--;
     if (pod.deletedAt !== undefined) continue;
 
-    const isCurrent = node !== undefined && pod.labels[IMAGE_CHECK_LABEL] === version;
+    const isCurrent = check !== undefined && pod.labels[IMAGE_CHECK_LABEL] === check.version;
     const isDueAgain = pod.phase === 'Failed' && now - pod.createdAt > RETRY_AFTER_MS;
-    const failed = node && resultOf(pod, namesOf(findingsOn(node, version)));
-    if (isCurrent && failed) {
-      const annotations = {
-        [CHECKED_ANNOTATION]: version,
-        [FINDINGS_ANNOTATION]: formatFindings(failed, now),
-      };
-      agenda.changeNode(node, { annotations });
-    } else if (!isCurrent || isDueAgain || room < 0) agenda.add({ type: 'delete-pod', pod });
+    const failed = isCurrent && resultOf(pod, resultsOn(check.node).get(check.version)?.failed);
+    if (failed) storeResults(rollout, check.node, agenda, [check.version, { failed, at: now }]);
+    else if (!isCurrent || isDueAgain || room < 0) agenda.add({ type: 'delete-pod', pod });
   }
 
-  for (const node of [...withoutPod.values()].slice(0, Math.max(0, room))) {
+  for (const { node, version } of [...withoutPod.values()].slice(0, Math.max(0, room))) {
     const plan = planNamed(rollout, rollout.stageOf.get(node.name)?.plan ?? '');
     if (!plan) continue;
     const runtimeImage = runtimeImageFor(rollout, node, version);
     const pullPolicy = settings.imagePullPolicy;
     agenda.add({ type: 'check-host', node, plan, version, pullPolicy, runtimeImage });
   }
-
-  const isSpent = (node: Node): boolean =>
-    CHECKED_ANNOTATION in node.annotations && !isBehind(node, version);
-  const annotations = { [CHECKED_ANNOTATION]: null, [FINDINGS_ANNOTATION]: null };
-  for (const node of view.nodes().filter(isSpent)) agenda.changeNode(node, { annotations });
 }

@@ -7,6 +7,8 @@ export interface HostCheck {
   readonly name: string;
   /** The first minor that it applies to. */
   readonly from?: number;
+  /** The first minor that it no longer applies to. */
+  readonly until?: number;
   /** A shell condition that holds if the host has the problem. script.ts has its helpers and variables. */
   readonly probe?: string;
   /** Whether RKE2 had the problem when it last started. The host may have been put right since. */
@@ -29,6 +31,13 @@ export const HOST_CHECKS: readonly HostCheck[] = [
     probe: '[ ! -e /host/sys/fs/cgroup/cgroup.controllers ] && ! kubelet_allows_cgroup_v1',
     problem: 'has cgroup v1, on which the kubelet does not start from v1.35',
     fix: 'Boot it with cgroup v2, or add fail-cgroupv1=false to kubelet-arg in its config.yaml.',
+  },
+  {
+    name: 'cgroup-flag',
+    until: 31,
+    probe: 'setting kubelet-arg | grep -q fail-cgroupv1',
+    problem: 'has fail-cgroupv1 in kubelet-arg, on which a kubelet before v1.31 exits',
+    fix: 'Remove it, and go no further than v1.34 in this commit.',
   },
   {
     name: 'config-syntax',

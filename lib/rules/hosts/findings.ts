@@ -4,31 +4,52 @@ import type { Node } from '../model';
 import { CHECKED_ANNOTATION, FINDINGS_ANNOTATION } from '../names';
 import { leaveOut } from '../nodes/remedies';
 import { isServer } from '../nodes/roles';
-import { parseRelease } from '../versions/version';
+import type { Changes } from '../rollout/actions';
+import { asRelease, parseRelease } from '../versions/version';
 import { HOST_CHECKS, type HostCheck } from './checks';
 
-export const isChecked = (node: Node, version: string): boolean =>
-  node.annotations[CHECKED_ANNOTATION] === version;
+export interface CheckResult {
+  readonly failed: readonly string[];
+  /** Known only if something failed. */
+  readonly at: number;
+}
 
-/** Such as `cgroup-v1,disk-space@1798891200000`. */
-export const formatFindings = (names: readonly string[], at: number): string | null =>
-  names.length > 0 ? `${names.join()}@${at}` : null;
+const known = new WeakMap<Node, ReadonlyMap<string, CheckResult>>();
 
-export const checkedAt = ({ annotations }: Node): number =>
-  Number(annotations[FINDINGS_ANNOTATION]?.split('@')[1]) || 0;
+/** By the version that the host was checked for. */
+export function resultsOn(node: Node): ReadonlyMap<string, CheckResult> {
+  const stored = known.get(node);
+  if (stored) return stored;
+  const words = (key: string): string[] => node.annotations[key]?.split(' ') ?? [];
+  const results = new Map<string, CheckResult>();
+  for (const version of words(CHECKED_ANNOTATION)) results.set(version, { failed: [], at: 0 });
+  for (const word of words(FINDINGS_ANNOTATION)) {
+    const [version = '', names = '', at] = word.split(/[=@]/);
+    if (results.has(version))
+      results.set(version, { failed: names.split(','), at: Number(at) || 0 });
+  }
+  known.set(node, results);
+  return results;
+}
 
-function recorded({ annotations }: Node): HostCheck[] {
-  const names = annotations[FINDINGS_ANNOTATION]?.split(/[,@]/);
-  return names ? HOST_CHECKS.filter(({ name }) => names.includes(name)) : [];
+export function annotationsFor(results: ReadonlyMap<string, CheckResult>): Changes {
+  const findings = [...results]
+    .filter(([, { failed }]) => failed.length > 0)
+    .map(([version, { failed, at }]) => `${version}=${failed.join()}@${at}`);
+  return {
+    [CHECKED_ANNOTATION]: [...results.keys()].join(' ') || null,
+    [FINDINGS_ANNOTATION]: findings.join(' ') || null,
+  };
 }
 
 export function findingsOn(
   node: Node,
-  version: string,
+  versions: readonly string[],
   waived: readonly string[] = [],
 ): HostCheck[] {
-  const found = isChecked(node, version) ? recorded(node) : [];
-  return found.filter(({ name }) => !waived.includes(name));
+  const names = versions.flatMap((version) => resultsOn(node).get(version)?.failed ?? []);
+  if (names.length === 0) return [];
+  return HOST_CHECKS.filter(({ name }) => names.includes(name) && !waived.includes(name));
 }
 
 /** For `check`, which before the host has been looked at goes by what the Node shows. */
@@ -37,7 +58,7 @@ export function expectedFindings(
   version: string,
   waived: readonly string[] = [],
 ): HostCheck[] {
-  if (isChecked(node, version)) return findingsOn(node, version, waived);
+  if (resultsOn(node).has(version)) return findingsOn(node, [version], waived);
   const minor = parseRelease(version)?.minor ?? 0;
   return HOST_CHECKS.filter(
     ({ name, from = 0, showsOn }) => minor >= from && !waived.includes(name) && showsOn?.(node),
@@ -47,11 +68,11 @@ export function expectedFindings(
 export const describeFinding = ({ name }: Node, { problem }: HostCheck): string =>
   `${name} ${problem}.`;
 
-export function holdFor(node: Node, check: HostCheck): Hold {
+export function holdFor(node: Node, check: HostCheck, version: string): Hold {
   return {
     id: 'host',
     blocker: nodeRef(node),
-    reason: describeFinding(node, check),
+    reason: `${describeFinding(node, check)} That stops ${asRelease(version)}.`,
     advice: `${check.fix} If you know that it does not apply, add '${check.name}' to gate.waiveHostChecks.`,
     commands: isServer(node) ? [] : [leaveOut(node)],
     needsPerson: true,
@@ -63,6 +84,6 @@ export function hostHold(
   version: string,
   waived?: readonly string[],
 ): Hold | undefined {
-  const failed = findingsOn(node, version, waived).find(({ onlyWarns }) => !onlyWarns);
-  return failed && holdFor(node, failed);
+  const failed = findingsOn(node, [version], waived).find(({ onlyWarns }) => !onlyWarns);
+  return failed && holdFor(node, failed, version);
 }

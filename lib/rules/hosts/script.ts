@@ -67,9 +67,13 @@ look_at_host() {
   data_dir=$(setting data-dir | grep . || echo /var/lib/rancher/rke2)
 }`;
 
-const probes = HOST_CHECKS.flatMap(({ name, from, probe }) => {
-  const applies = from ? `[ "$minor" -ge ${from} ] && ` : '';
-  return probe ? `  if ${applies}${probe}; then echo ${name}; fi` : [];
+const probes = HOST_CHECKS.flatMap(({ name, from, until, probe }) => {
+  const conditions = [
+    from && `[ "$minor" -ge ${from} ]`,
+    until && `[ "$minor" -lt ${until} ]`,
+    probe,
+  ];
+  return probe ? `  if ${conditions.filter(Boolean).join(' && ')}; then echo ${name}; fi` : [];
 });
 
 /** Defines `look_at_host`, and `failed_checks`, which then prints the name of each. */

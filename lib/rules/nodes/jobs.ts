@@ -4,6 +4,7 @@ import { isFinished, type Job, type Node, type Pod } from '../model';
 import { HOSTNAME_LABEL, SUC_LABEL } from '../names';
 import { planNamed, type Rollout } from '../rollout/rollout';
 import { isGated } from '../rollout/stages';
+import { listedPlans } from '../state/settings';
 import { leaveOut } from './remedies';
 
 /** SUC puts the node's name in a label. */
@@ -20,9 +21,7 @@ function upgradesNode(rollout: Rollout, node: string, { namespace, labels }: Job
 
 /** Also one that an earlier release of ours left, or whose Plan has not been updated yet. */
 export function isRolloutJob(rollout: Rollout, job: Job): boolean {
-  const { stages, verifyPlan } = rollout.settings;
-  const plan = job.labels[SUC_LABEL.plan];
-  const isListed = plan === verifyPlan || stages.some((stage) => stage.plan === plan);
+  const isListed = listedPlans(rollout.settings).has(job.labels[SUC_LABEL.plan] ?? '');
   const node = job.labels[SUC_LABEL.node] ?? '';
   return (isListed && job.namespace === rollout.namespace) || upgradesNode(rollout, node, job);
 }

@@ -9,14 +9,14 @@ import { nodeNameHold } from '../nodes/jobs';
 import { kuredHold } from '../nodes/kured';
 import { nodesTakenAway, otherActorHold, type TakenAway } from '../nodes/other-actors';
 import { isServer } from '../nodes/roles';
-import { chartsHold } from '../schedule/charts';
+import { chartsHold, lastStepChartsHold } from '../schedule/charts';
 import * as room from '../schedule/concurrency';
 import { scheduleHold } from '../schedule/pause';
 import { unmetPrecondition } from '../schedule/preconditions';
 import { serverStages, stagesHold } from '../schedule/stage-order';
 import { hasNoTriesLeft } from '../state/claim';
 import { invalidTarget, notRke2, serverLeftBehind } from '../versions/refusals';
-import { pathRefusal } from '../versions/upgrade-path';
+import { pathRefusal } from '../versions/path-refusal';
 import { haltedBy, lateHold } from './halt';
 import {
   awaitsMending,
@@ -162,9 +162,10 @@ export class Admission {
   private versionHold(node: Node): Hold | undefined {
     const { rollout, version } = this;
     const nodes = rollout.view.nodes();
-    const ofServers = () => pathRefusal(nodes, version, rollout.settings.waiveStops);
-    const ofAgents = () =>
-      serverLeftBehind(nodes, version, ({ name }) => rollout.stageOf.has(name));
+    const isInRollout = ({ name }: Node): boolean => rollout.stageOf.has(name);
+    const waived = rollout.settings.waiveStops;
+    const ofServers = () => pathRefusal({ nodes, route: rollout.route.steps, waived, isInRollout });
+    const ofAgents = () => serverLeftBehind(nodes, version, isInRollout);
     return (
       this.once('target', () => invalidTarget(version)) ??
       notRke2(node) ??
@@ -185,22 +186,22 @@ export class Admission {
     return other && lateHold(other);
   }
 
-  /** Until the first node has gone, every node's check counts for all of them. */
+  /** Until a step's first node has gone, every node's check counts for all of them. */
   private get hasBegun(): boolean {
     return this.rollout.ledger.progress?.version === this.version;
   }
 
   private checkFailure(node: Node): Hold | undefined {
-    const failures = this.once('failures', () => checkFailures(this.rollout, this.version));
+    const failures = this.once('failures', () => checkFailures(this.rollout));
     const [anyFailure] = failures.values();
     return this.hasBegun ? failures.get(node.name) : anyFailure;
   }
 
   private checkPending(node: Node): Hold | undefined {
-    const { rollout, version } = this;
-    if (this.hasBegun) return uncheckedHold(node, version);
-    const [unchecked] = this.once('unchecked', () => uncheckedNodes(rollout, version));
-    return unchecked && uncheckedHold(unchecked, version, 'every node');
+    const { rollout } = this;
+    if (this.hasBegun) return uncheckedHold(rollout, node);
+    const [unchecked] = this.once('unchecked', () => uncheckedNodes(rollout));
+    return unchecked && uncheckedHold(rollout, unchecked, 'every node');
   }
 
   private availabilityHold(node: Node): Hold | undefined {
@@ -243,7 +244,9 @@ export class Admission {
     const key = `after ${stages.map(({ plan }) => plan).join()}`;
     return (
       this.once(key, () => stagesHold(rollout, stages, version)) ??
-      (isServer(node) ? undefined : this.once('charts', () => chartsHold(rollout, version)))
+      (isServer(node)
+        ? this.once('last step', () => lastStepChartsHold(rollout, version))
+        : this.once('charts', () => chartsHold(rollout, version)))
     );
   }
 

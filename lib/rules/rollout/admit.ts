@@ -36,7 +36,7 @@ function progressWith(admission: Admission, node: Node): Progress {
 }
 
 function warningsFor(rollout: Rollout, node: Node, version: string): string[] {
-  const ofHost = findingsOn(node, version, rollout.settings.waiveHostChecks).map(
+  const ofHost = findingsOn(node, [version], rollout.settings.waiveHostChecks).map(
     (check) => `${describeFinding(node, check)} ${check.fix}`,
   );
   const ofEtcd = twoMembersNote(rollout, node);
@@ -76,6 +76,16 @@ function admit(admission: Admission, node: Node, agenda: Agenda): void {
   agenda.notices.push({ reason: 'Admitted', plan, message, isWarning: notes.length > 0 });
 }
 
+function laterStepHold({ route }: Rollout, node: Node): Hold {
+  const [step = ''] = route.stepsOf(node);
+  return {
+    id: 'later-step',
+    reason: `its next step is ${asRelease(step)}.`,
+    advice: 'Waiting for the rollout to get there.',
+    isRoutine: true,
+  };
+}
+
 /** Returns, by node name, why each of the others waits. */
 export function admitNodes(admission: Admission, agenda: Agenda): Map<string, Hold> {
   const { rollout, version } = admission;
@@ -86,12 +96,17 @@ export function admitNodes(admission: Admission, agenda: Agenda): Map<string, Ho
     if (hold) holds.set(node.name, hold);
     else candidates.push(node);
   }
-  if (candidates.length === 0) return holds;
 
-  for (const node of plannedOrder(rollout, candidates, admission.spending.budgets, version)) {
+  const ordered =
+    candidates.length > 0
+      ? plannedOrder(rollout, candidates, admission.spending.budgets, version)
+      : [];
+  for (const node of ordered) {
     const hold = admission.hold(node);
     if (hold) holds.set(node.name, hold);
     else admit(admission, node, agenda);
   }
+  for (const node of rollout.view.nodes().filter(({ name }) => rollout.deferred.has(name)))
+    holds.set(node.name, laterStepHold(rollout, node));
   return holds;
 }

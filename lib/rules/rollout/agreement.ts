@@ -1,6 +1,7 @@
 /** The gate admits a node only when the settings, the Plans and the controller all mean the same version. */
 import { kubectl, type Hold } from '../hold';
 import type { Plan } from '../model';
+import { listedPlans } from '../state/settings';
 import { asRelease, asTag } from '../versions/version';
 import type { Observed } from './rollout';
 import { isGated } from './stages';
@@ -48,9 +49,9 @@ function hasResolved(plan: Plan): boolean {
 
 /** Whether the manifests in the cluster are those of one commit. */
 export function manifestsHold({ settings, plans }: Observed): Hold | undefined {
-  const { version, channel, stages, verifyPlan } = settings;
-  const listed = [...stages.map(({ plan }) => plan), verifyPlan];
-  for (const name of listed) {
+  const { channel, verifyPlan } = settings;
+  const listed = listedPlans(settings);
+  for (const [name, version] of listed) {
     const plan = plans.find((one) => one.name === name);
     if (!plan) return disagreement(`the Plan ${name} is not in the cluster.`);
     if (name !== verifyPlan && !isGated(plan))
@@ -63,7 +64,7 @@ export function manifestsHold({ settings, plans }: Observed): Hold | undefined {
         `the gate's settings are for ${version ?? channel}, and ${name} is for ${plan.spec.version ?? plan.spec.channel}.`,
       );
   }
-  const leftOver = plans.find((plan) => isGated(plan) && !listed.includes(plan.name));
+  const leftOver = plans.find((plan) => isGated(plan) && !listed.has(plan.name));
   return (
     leftOver && {
       id: 'settings',
@@ -89,7 +90,8 @@ export function controllerHold(ourPlans: readonly Plan[]): Hold | undefined {
   const unread = ourPlans.find((plan) => !hasResolved(plan));
   if (unread)
     return disagreement(`the controller has not resolved the version of ${unread.name}.`, waiting);
-  const versions = new Set(ourPlans.map(({ latestVersion = '' }) => asRelease(latestVersion)));
+  const following = ourPlans.filter(({ spec }) => spec.channel);
+  const versions = new Set(following.map(({ latestVersion = '' }) => asRelease(latestVersion)));
   if (versions.size <= 1) return undefined;
   return disagreement(`the channel has given the Plans ${[...versions].join(' and ')}.`, waiting);
 }

@@ -8,14 +8,15 @@ import { whyUnsettled } from '../nodes/settling';
 import { crashingComponents } from '../nodes/static-pods';
 import { progressTowards } from '../state/ledger';
 import { asRelease, parseRelease, standing } from '../versions/version';
-import { hasRestarted, isBehind, type OpenClaim, type Rollout } from './rollout';
+import { hasRestarted, type OpenClaim, type Rollout } from './rollout';
+import { isBehind } from '../versions/route';
 
 /** A node that has not come back from another version, and can take the one that a person has now pinned. */
 export function awaitsMending(rollout: Rollout, open: OpenClaim): boolean {
   const { node, claim, state } = open;
-  const { version } = rollout.settings;
+  const version = rollout.settings.version && rollout.target;
   if (state !== 'superseded' || !claim.hadJob) return false;
-  if (version === undefined || !isBehind(node, version)) return false;
+  if (!version || !isBehind(node, version)) return false;
   const canRunJob = !kubeletTrouble(rollout, node) && !hasJob(rollout, node.name);
   return canRunJob && whyUnsettled(rollout, open) !== undefined;
 }

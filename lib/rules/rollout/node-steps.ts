@@ -39,7 +39,14 @@ import { asRelease } from '../versions/version';
 import type { Agenda } from './actions';
 import type { Admission } from './admission';
 import { isAwaitingRestart } from './halt';
-import { hasRestarted, planNamed, type OpenClaim, type Rollout, type Stage } from './rollout';
+import {
+  hasRestarted,
+  jobPlanFor,
+  planNamed,
+  type OpenClaim,
+  type Rollout,
+  type Stage,
+} from './rollout';
 import { isWaitingCordoned } from './waiting-cordons';
 
 /** SUC often replaces a new Job, and in a batch gets to each only in turn. */
@@ -127,11 +134,11 @@ export class NodeSteps {
     return isAdmitted(this.node) || hasJob(this.rollout, this.node.name) || this.isApplying(stage);
   }
 
-  private label({ plan }: Stage): void {
+  private label(stage: Stage): void {
     const labels = {
       [ADMITTED_LABEL]: this.open.claim.version,
       [ADMITTED_BY_LABEL]: this.rollout.namespace,
-      [planLabel(plan)]: null,
+      [planLabel(this.jobPlan(stage))]: null,
     };
     this.agenda.changeNode(this.node, { labels });
   }
@@ -148,7 +155,7 @@ export class NodeSteps {
       return claim;
     }
 
-    const hasCompleted = planLabel(stage.plan) in node.labels;
+    const hasCompleted = planLabel(this.jobPlan(stage)) in node.labels;
     const isMissing = jobs.length === 0 && !hasCompleted && this.isApplying(stage);
     const hasVanished = isMissing && this.isControllerIdle();
     if (!failure && !hasVanished) return claim;
@@ -248,8 +255,12 @@ export class NodeSteps {
     };
   }
 
-  private isApplying({ plan }: Stage): boolean {
-    return planNamed(this.rollout, plan)?.applying.includes(this.node.name) ?? false;
+  private jobPlan(stage: Stage): string {
+    return jobPlanFor(this.rollout, stage, this.node, this.open.claim.version);
+  }
+
+  private isApplying(stage: Stage): boolean {
+    return planNamed(this.rollout, this.jobPlan(stage))?.applying.includes(this.node.name) ?? false;
   }
 
   private say(reason: string, message: string, isWarning = false): void {

@@ -1,7 +1,8 @@
 /** What the gate writes in the Plans' status. Each write costs SUC some of its five requests a second. */
 import { describeRemedy, type Hold } from '../hold';
-import type { Condition, Plan } from '../model';
+import type { Condition, Node, Plan } from '../model';
 import { SUC_LABEL } from '../names';
+import { matches } from '../selector';
 import type { Timers } from '../state/timers';
 import { asRelease } from '../versions/version';
 import type { Action, Agenda } from './actions';
@@ -77,10 +78,13 @@ function listsNodeWithoutJob({ view, jobsByNode }: Rollout, plan: Plan): boolean
  * SUC makes the Jobs first and lists their nodes afterwards, which can take minutes. A write in between fails
  * its update, whereupon it deletes those Jobs as out of turn and begins again.
  */
-function isMakingJobs({ stages }: Rollout, plan: Plan): boolean {
+function isMakingJobs({ claims }: Rollout, plan: Plan): boolean {
   const listed = new Set(plan.applying);
-  const { nodes = [] } = stages.find((stage) => stage.plan === plan.name) ?? {};
-  return nodes.some((node) => isAdmitted(node) && !listed.has(node.name));
+  const isSelected = ({ labels }: Node): boolean =>
+    isGated(plan) && matches(plan.spec.nodeSelector, labels);
+  return [...claims.values()].some(
+    ({ node, state }) => state !== 'left' && isSelected(node) && !listed.has(node.name),
+  );
 }
 
 export function updatePlans(

@@ -117,8 +117,13 @@ function summary(rollout: Rollout, holds: readonly Hold[], unverified?: Hold): C
   const isAtRest = claimsUnderWay(rollout).length === 0;
   const halt = all.find(({ needsPerson }) => needsPerson);
   const hold = halt ?? rollout.failure ?? (isAtRest ? all[0] : undefined);
-  if (hold && hold.id !== 'image') return conditionFor(hold);
-  return progressCondition(unverified === undefined, rollout.target ?? '');
+  const { route, target } = rollout;
+  const condition =
+    hold && hold.id !== 'image'
+      ? conditionFor(hold)
+      : progressCondition(unverified === undefined, route.destination ?? '');
+  const step = unverified && route.describe(target);
+  return step ? { ...condition, message: `${step}: ${condition.message}` } : condition;
 }
 
 /** A node that joins next month is judged by how things stand next month. */
@@ -146,7 +151,7 @@ export function reconcile(observed: Observed, state: GateState): Outcome {
   const { halts } = admission;
   const holds = new Map([...admitNodes(admission, agenda), ...halts]);
   const { rollout } = admission;
-  const unverified = verificationHold(rollout, version);
+  const unverified = verificationHold(rollout, rollout.route.destination ?? '');
 
   runHostChecks(rollout, agenda);
   cordonWaitingNodes(admission, agenda);

@@ -4,10 +4,12 @@ import type { Hold } from '../hold';
 import { indexBy } from '../lists';
 import type { ClusterView, Job, Node, Plan } from '../model';
 import { SUC_LABEL } from '../names';
+import { isWindows } from '../nodes/roles';
 import { hasNoTriesLeft, recordOn, type Claim, type NodeRecord } from '../state/claim';
 import type { Ledger } from '../state/ledger';
-import type { Settings, StageSettings } from '../state/settings';
-import { asTag, standing } from '../versions/version';
+import { listedPlans, type Settings, type StageSettings } from '../state/settings';
+import { isBehind, Route } from '../versions/route';
+import { asTag } from '../versions/version';
 import { controllerHold, manifestsHold } from './agreement';
 import { hasOptedOut, nodesOf } from './stages';
 
@@ -45,8 +47,12 @@ export interface OpenClaim {
 
 export interface Rollout extends Observed {
   readonly ledger: Ledger;
-  /** As a tag. Undefined while a channel has not given one. */
+  /** It has no step while a channel has not given one. */
+  readonly route: Route;
+  /** The step of the route that nodes are admitted to now. */
   readonly target?: string;
+  /** The names of the nodes that have nothing to do at this step. */
+  readonly deferred: ReadonlySet<string>;
   /** Set while the settings, the Plans and the controller do not agree. */
   readonly disagreement?: Hold;
   readonly stages: readonly Stage[];
@@ -63,9 +69,19 @@ export const planNamed = ({ plans }: Observed, name: string): Plan | undefined =
 
 /** Those that the settings list, the verifying one too. */
 export function ourPlans(observed: Observed): Plan[] {
-  const { stages, verifyPlan } = observed.settings;
-  const names = [...stages.map(({ plan }) => plan), verifyPlan];
+  const names = [...listedPlans(observed.settings).keys()];
   return names.flatMap((name) => planNamed(observed, name) ?? []);
+}
+
+/** The name of the Plan whose Job takes a node of this stage to the version. */
+export function jobPlanFor(
+  { settings }: Observed,
+  stage: Stage,
+  node: Node,
+  version: string,
+): string {
+  const step = settings.via?.find((one) => asTag(one.version) === version);
+  return (isWindows(node) ? step?.windowsPlan : step?.plan) ?? stage.plan;
 }
 
 /** A claim goes by its node and version, never by its Plan: a pool may be renamed or removed under it. */
@@ -103,6 +119,17 @@ export function withLedger(rollout: Omit<Rollout, 'claims' | 'ledger'>, ledger: 
   return next;
 }
 
+/** A step lasts for as long as a node is under way on it, whatever has joined or been committed since. */
+function currentStep(route: Route, nodes: readonly Node[], claims: readonly Claim[]) {
+  const next = route.nextStep();
+  const target = route.steps.find((step) => claims.some(({ version }) => version === step)) ?? next;
+  const claimed = new Set(claims.map(({ node }) => node));
+  const takesPart = (node: Node): boolean =>
+    claimed.has(node.name) || (target === next && route.stepsOf(node)[0] === target);
+  const deferred = nodes.filter((node) => route.stepsOf(node).length > 0 && !takesPart(node));
+  return { target, deferred: new Set(deferred.map(({ name }) => name)) };
+}
+
 export function survey(observed: Observed, ledger: Ledger): Rollout {
   const { view, settings } = observed;
   const stages = settings.stages.map((stage) => {
@@ -113,33 +140,46 @@ export function survey(observed: Observed, ledger: Ledger): Rollout {
   const disagreement = manifestsHold(observed) ?? controllerHold(plans);
   const fromChannel = disagreement ? undefined : plans[0]?.latestVersion;
   const jobs = observed.allJobs.filter(({ namespace }) => namespace === observed.namespace);
+  const stageOf = new Map(stages.flatMap((stage) => stage.nodes.map(({ name }) => [name, stage])));
+  const nodes = stages.flatMap((stage) => stage.nodes);
+  const versions = [
+    ...(settings.via ?? []).map(({ version }) => version),
+    settings.version ?? fromChannel,
+  ];
+  const route = new Route(
+    versions.flatMap((version) => (version ? asTag(version) : [])),
+    nodes,
+  );
+  const claims = ledger.claims.filter(({ node }) => disagreement || stageOf.has(node));
   const cluster = {
     ...observed,
-    target: settings.version ? asTag(settings.version) : fromChannel,
+    route,
+    ...currentStep(route, nodes, claims),
     disagreement,
     stages,
-    stageOf: new Map(stages.flatMap((stage) => stage.nodes.map(({ name }) => [name, stage]))),
+    stageOf,
     jobs,
     jobsByNode: indexBy(jobs, ({ labels }) => [labels[SUC_LABEL.node] ?? '']),
   };
   return withLedger(cluster, ledger);
 }
 
-export const isBehind = (node: Node, version: string): boolean =>
-  standing(node.kubeletVersion, version) === 'behind';
+/** Whether the node has yet to restart for this version. At a step on the way, most agents have not. */
+export const isDue = ({ target, deferred }: Rollout, node: Node, version: string): boolean =>
+  isBehind(node, version) && !(version === target && deferred.has(node.name));
 
 export const hasRestarted = ({ node, claim }: OpenClaim): boolean => !isBehind(node, claim.version);
 
 /** The nodes of the rollout that have yet to restart, in the stages' order. */
-export const nodesBehind = ({ stages }: Rollout, version: string): Node[] =>
-  stages.flatMap(({ nodes }) => nodes.filter((node) => isBehind(node, version)));
+export const nodesBehind = (rollout: Rollout, version: string): Node[] =>
+  rollout.stages.flatMap(({ nodes }) => nodes.filter((node) => isDue(rollout, node, version)));
 
 /** Those of them that have not been admitted. */
 export const waitingNodes = (rollout: Rollout, version: string): Node[] =>
   nodesBehind(rollout, version).filter(({ name }) => rollout.claims.get(name)?.state !== 'current');
 
-export const unfinishedNodes = ({ claims }: Rollout, stage: Stage, version: string): Node[] =>
-  stage.nodes.filter((node) => claims.has(node.name) || isBehind(node, version));
+export const unfinishedNodes = (rollout: Rollout, stage: Stage, version: string): Node[] =>
+  stage.nodes.filter((node) => rollout.claims.has(node.name) || isDue(rollout, node, version));
 
 /** The claims of nodes that are still in the rollout. */
 export const claimsUnderWay = ({ claims }: Rollout): OpenClaim[] =>

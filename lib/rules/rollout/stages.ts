@@ -21,8 +21,9 @@ export interface PoolLabel {
 
 const OPT_OUT_VALUES = ['disabled', 'false'];
 
-const EVERY_STAGE: readonly Requirement[] = [
-  { key: OS_LABEL, operator: 'In', values: ['linux'] },
+/** What every stage and every step asks of a node. */
+export const inRolloutOn = (system: 'linux' | 'windows'): Requirement[] => [
+  { key: OS_LABEL, operator: 'In', values: [system] },
   { key: OPT_OUT_LABEL, operator: 'NotIn', values: OPT_OUT_VALUES },
 ];
 
@@ -31,6 +32,7 @@ const BY_ROLE: Readonly<Record<Role, readonly Requirement[]>> = {
     { key: CONTROL_PLANE_LABEL, operator: 'DoesNotExist' },
     { key: ETCD_LABEL, operator: 'Exists' },
   ],
+  windows: [],
   server: [{ key: CONTROL_PLANE_LABEL, operator: 'Exists' }],
   agent: [
     { key: CONTROL_PLANE_LABEL, operator: 'DoesNotExist' },
@@ -46,7 +48,7 @@ export function stageRequirements(
   pool?: PoolLabel,
 ): Requirement[] {
   return [
-    ...EVERY_STAGE,
+    ...inRolloutOn(role === 'windows' ? role : 'linux'),
     ...BY_ROLE[role],
     ...earlierPools.map((earlier) => ({ ...earlier, operator: 'NotIn' })),
     ...(pool ? [{ ...pool, operator: 'In' }] : []),
@@ -61,10 +63,22 @@ export const hasOptedOut = (node: Node): boolean =>
   OPT_OUT_VALUES.includes(node.labels[OPT_OUT_LABEL] ?? '');
 
 /** What a gated Plan adds to its stage's requirements. The namespace keeps a second rollout's Jobs off our nodes. */
-export const admissionRequirements = (namespace: string): Requirement[] => [
+export const admissionRequirements = (namespace: string, via: readonly string[]): Requirement[] => [
   { key: ADMITTED_LABEL, operator: 'Exists' },
+  ...(via.length > 0 ? [{ key: ADMITTED_LABEL, operator: 'NotIn', values: via.map(asTag) }] : []),
   { key: ADMITTED_BY_LABEL, operator: 'In', values: [namespace] },
 ];
+
+/** A Plan has one version, so each step of `via` has its own, for the nodes that are admitted to it. */
+export const stepRequirements = (namespace: string, step: string): Requirement[] => [
+  { key: ADMITTED_LABEL, operator: 'In', values: [asTag(step)] },
+  { key: ADMITTED_BY_LABEL, operator: 'In', values: [namespace] },
+];
+
+export const isStepPlan = ({ spec }: Plan): boolean =>
+  spec.nodeSelector?.matchExpressions?.some(
+    ({ key, operator }) => key === ADMITTED_LABEL && operator === 'In',
+  ) ?? false;
 
 export const isAboutAdmission = ({ key }: Requirement): boolean =>
   key === ADMITTED_LABEL || key === ADMITTED_BY_LABEL;

@@ -55,7 +55,8 @@ function isSpent(job: Job, plan: Plan, { view, now }: Rollout): boolean {
 }
 
 export function verify(rollout: Rollout, isVerified: boolean, agenda: Agenda): void {
-  const { settings, stages, target, view } = rollout;
+  const { settings, stages, route, view } = rollout;
+  const target = route.destination;
   const plan = planNamed(rollout, settings.verifyPlan);
   if (!plan?.latestHash || !target || rollout.disagreement) return;
 

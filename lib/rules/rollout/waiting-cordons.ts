@@ -8,7 +8,7 @@ import { concurrencyOf } from '../schedule/concurrency';
 import { scheduleHold } from '../schedule/pause';
 import type { Agenda } from './actions';
 import type { Admission } from './admission';
-import { isBehind, type Rollout, type Stage } from './rollout';
+import { isDue, type Rollout, type Stage } from './rollout';
 
 export const isWaitingCordoned = ({ annotations }: Node): boolean =>
   WAITING_ANNOTATION in annotations;
@@ -20,7 +20,7 @@ function toBeCordoned(admission: Admission, stage: Stage): Node[] {
   if (closed?.id === 'paused') return [];
 
   const waiting = stage.nodes.filter(
-    (node) => isBehind(node, version) && !rollout.claims.has(node.name),
+    (node) => isDue(rollout, node, version) && !rollout.claims.has(node.name),
   );
   // A cordon outlasts a closed window, since the work may too, but none begins then.
   const fresh = closed ? [] : waiting.filter((node) => !node.cordoned && !isWaitingCordoned(node));

@@ -12,6 +12,7 @@ import { isLive, qualified, type Controller, type Job, type Pod, type WorkloadRe
 import { isServer } from '../nodes/roles';
 import { claimsUnderWay, type Rollout } from '../rollout/rollout';
 import { progressTowards } from '../state/ledger';
+import { isNewMinor } from '../versions/version';
 import { namesOf, someOf } from '../wording';
 import { serverStages } from './stage-order';
 
@@ -153,4 +154,13 @@ export function chartsHold(rollout: Rollout, version: string): Hold | undefined 
   const hasAgentsUnderWay = claimsUnderWay(rollout).some(({ node }) => !isServer(node));
   const broken = hasAgentsUnderWay ? undefined : brokenChartHold(rollout, version);
   return broken ?? upgradingHold(rollout, serversDoneAt);
+}
+
+/** A minor's first server waits for the charts of the step before. A patch may be what mends them. */
+export function lastStepChartsHold(rollout: Rollout, version: string): Hold | undefined {
+  const { ledger, route } = rollout;
+  const last = route.steps[route.steps.indexOf(version) - 1];
+  const hasJustEnded = last !== undefined && ledger.progress?.version === last;
+  if (!hasJustEnded || !ledger.chartsBefore || !isNewMinor(last, version)) return undefined;
+  return chartsHold(rollout, last);
 }

@@ -4,7 +4,7 @@ import { workloadLabel, workloadRefOf } from '../budgets/workloads';
 import { cached, sum } from '../lists';
 import type { Node } from '../model';
 import { isWaitingCordoned } from '../rollout/waiting-cordons';
-import { isBehind, type OpenClaim, type Rollout } from '../rollout/rollout';
+import { isDue, type OpenClaim, type Rollout } from '../rollout/rollout';
 import { withinRoom, type Ledger } from '../state/ledger';
 
 interface Ranked {
@@ -36,7 +36,7 @@ export function plannedOrder(
   const turnMs = turnTimes(rollout);
   const hasYetToGo = (name: string): boolean => {
     const node = rollout.view.node(name);
-    return node !== undefined && isBehind(node, version) && !rollout.claims.has(name);
+    return node !== undefined && isDue(rollout, node, version) && !rollout.claims.has(name);
   };
   const chains = new Map<Budget, number>();
   const chainMs = (budget: Budget): number =>

@@ -19,7 +19,7 @@ const MOST_LIST_CHARACTERS = 80_000;
 
 const counts = v.record(v.string(), v.number());
 
-/** What the rollout to one version has learned. Losing it only makes the gate more careful. */
+/** What the rollout to one version has learned. */
 const progress = v.object({
   version: v.string(),
   /** Replicas that each Deployment or ReplicaSet has lacked since before the first node restarted. */
@@ -82,10 +82,19 @@ export function rebuildLedger(nodes: readonly Node[]): Ledger {
   return { format: STATE_FORMAT, claims };
 }
 
+/** What is known of workloads and storage carries over to the next step, or to a corrected version. */
 export function progressTowards({ progress }: Ledger, version: string): Progress {
-  return progress?.version === version
-    ? progress
-    : { version, settledAt: {}, soaked: [], unreadyBefore: [] };
+  if (progress?.version === version) return progress;
+  const { shortfalls, firstDrainAt, cephBackAt } = progress ?? {};
+  return {
+    version,
+    settledAt: {},
+    soaked: [],
+    unreadyBefore: [],
+    shortfalls,
+    firstDrainAt,
+    cephBackAt,
+  };
 }
 
 /** As many of the first items as one of the ledger's lists has room for. */

@@ -3,6 +3,7 @@ import * as v from 'valibot';
 import type { Selector } from '../model';
 import { canonicalTimeZone, DAYS } from '../schedule/window';
 import { OPERATORS } from '../selector';
+import { RELEASE_PATTERN } from '../versions/version';
 import { readStored, type Reading } from './json';
 
 export const SETTINGS_FORMAT = 2;
@@ -44,6 +45,13 @@ const stage = v.object({
   soakMs: v.optional(amount),
 });
 
+const step = v.object({
+  version: v.pipe(v.string(), v.regex(RELEASE_PATTERN)),
+  /** Whichever its stage, a node gets its Job for this step from the Plan for its system. */
+  plan: v.string(),
+  windowsPlan: v.optional(v.string()),
+});
+
 /** `path` is dot-separated, such as `status.ceph.health`. */
 const fieldTest = v.object({ path: v.string(), values: texts });
 
@@ -71,6 +79,7 @@ const settings = v.object({
   /** The target that these settings belong to: one of the two. */
   version: v.optional(v.string()),
   channel: v.optional(v.string()),
+  via: v.optional(list(step)),
   paused: v.boolean(),
   stages: list(stage),
   /** That of the Plans which belong to these settings. */
@@ -98,6 +107,23 @@ export type DrainSettings = Omit<v.InferOutput<typeof drain>, 'podSelector'> & {
 };
 export type Precondition = v.InferOutput<typeof precondition>;
 export type FieldTest = v.InferOutput<typeof fieldTest>;
+
+export type StepSettings = v.InferOutput<typeof step>;
+
+/** By name, the version that each of the rollout's Plans must have. With a channel they have none. */
+export function listedPlans({
+  version,
+  via = [],
+  stages,
+  verifyPlan,
+}: Settings): Map<string, string | undefined> {
+  const listed = new Map(stages.map(({ plan }) => [plan, version]));
+  for (const step of via) {
+    listed.set(step.plan, step.version);
+    if (step.windowsPlan) listed.set(step.windowsPlan, step.version);
+  }
+  return listed.set(verifyPlan, version);
+}
 
 const SETTLES_IN_A_MOMENT = 10;
 

@@ -1,8 +1,8 @@
 /** Why the versions alone forbid a node its target. */
 import { nodeRef, type Hold } from '../hold';
 import type { Node } from '../model';
-import { runsApiServer } from '../nodes/roles';
-import { asRelease, parseRelease, standing } from './version';
+import { isWindows, runsApiServer } from '../nodes/roles';
+import { asRelease, parseKubeletVersion, parseRelease, standing } from './version';
 
 export function invalidTarget(version: string): Hold | undefined {
   if (parseRelease(version)) return undefined;
@@ -15,8 +15,11 @@ export function invalidTarget(version: string): Hold | undefined {
   };
 }
 
-export function notRke2({ kubeletVersion }: Node): Hold | undefined {
-  if (parseRelease(kubeletVersion)) return undefined;
+export function notRke2(node: Node): Hold | undefined {
+  const { kubeletVersion } = node;
+  // On Windows it is upstream's own kubelet.
+  const parse = isWindows(node) ? parseKubeletVersion : parseRelease;
+  if (parse(kubeletVersion)) return undefined;
   return {
     id: 'not-rke2',
     reason: `its kubelet reports '${kubeletVersion}', which is not RKE2.`,

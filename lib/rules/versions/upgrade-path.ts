@@ -1,14 +1,5 @@
-import type { Hold } from '../hold';
-import type { Node } from '../model';
-import { isServer, runsEtcd } from '../nodes/roles';
-import {
-  asRelease,
-  compareVersions,
-  parseKubeletVersion,
-  parseRelease,
-  type Version,
-} from './version';
-import { namesOf, someOf } from '../wording';
+/** Which releases a cluster has to pass through. */
+import { asRelease, compareVersions, parseRelease, type Version } from './version';
 
 interface Stop {
   /** What `gate.waiveStops` calls it. */
@@ -43,16 +34,30 @@ export const STOPS: readonly Stop[] = [
   },
 ];
 
-export interface PathRefusal extends Hold {
-  readonly id: 'skipped-minor' | 'etcd-stop' | 'kubelet-skew';
-}
+/**
+ * For each minor, the release to pass through: the last that was seen to be public, or the one that makes
+ * a stop. Left out for want of an upgrade image: v1.30.14+rke2r4, v1.31.14+rke2r2 and v1.32.13+rke2r2.
+ */
+const RELEASES = [
+  'v1.22.17+rke2r1',
+  'v1.23.17+rke2r1',
+  'v1.24.17+rke2r1',
+  'v1.25.16+rke2r1',
+  'v1.26.15+rke2r1',
+  'v1.27.16+rke2r2',
+  'v1.28.15+rke2r1',
+  'v1.29.15+rke2r1',
+  'v1.30.14+rke2r2',
+  'v1.31.14+rke2r1',
+  'v1.32.13+rke2r1',
+  'v1.33.10+rke2r3',
+  'v1.34.10+rke2r1',
+  'v1.35.7+rke2r1',
+  'v1.36.3+rke2r1',
+  'v1.37.1+rke2r1',
+];
 
-interface Running {
-  readonly node: Node;
-  readonly version: Version;
-}
-
-function release(text: string): Version {
+export function release(text: string): Version {
   const version = parseRelease(text);
   if (!version) throw new Error(`${text} is not an RKE2 release`);
   return version;
@@ -61,82 +66,60 @@ function release(text: string): Version {
 const before = (version: Version, other: string): boolean =>
   compareVersions(version, release(other)) < 0;
 
-/** The release that a member at `from` still has to run for this stop, if any. */
-function releaseOwed(stop: Stop, from: Version, target: Version): string | undefined {
-  if (before(target, stop.neededFrom)) return undefined;
-  const range = stop.madeBy.find(({ until }) => until === undefined || before(from, until));
-  return range && before(from, range.from) ? range.recommended : undefined;
-}
+export const byAge = (a: string, b: string): number => compareVersions(release(a), release(b));
 
-function route(from: Version, target: Version, stops: readonly string[]): string {
-  const steps: string[] = [];
-  for (let minor = from.minor; minor <= target.minor; minor++) {
-    const stop = stops.find((version) => release(version).minor === minor);
-    if (stop) steps.push(stop);
-    else if (minor > from.minor && minor < target.minor)
-      steps.push(`the latest v${target.major}.${minor}`);
+export const skipsMinor = (from: Version, to: Version): boolean =>
+  to.major !== from.major || to.minor - from.minor > 1;
+
+/** The stop that an etcd member would skip by going straight there, and the release that makes it. */
+export function skippedStop(from: Version, to: Version, waived: readonly string[]) {
+  for (const stop of STOPS) {
+    if (waived.includes(stop.name) || before(to, stop.neededFrom)) continue;
+    const range = stop.madeBy.find(({ until }) => until === undefined || before(from, until));
+    if (range && before(from, range.from)) return { stop, owed: range.recommended };
   }
-  return `Go through ${steps.join(', then ')} first, letting each rollout finish.`;
+  return undefined;
 }
 
 /** Kubelets before 1.25 may trail the API server by two minors, later ones by three. */
-const trailsTooFar = ({ version }: Running, target: Version): boolean =>
-  target.minor - version.minor > (version.minor < 25 ? 2 : 3);
+export const trailsTooFar = (kubelet: Version, apiServer: Version): boolean =>
+  apiServer.minor - kubelet.minor > (kubelet.minor < 25 ? 2 : 3);
 
-/** Why no server may move to the target. The oldest server decides, since they all have to get there. */
-export function pathRefusal(
-  nodes: readonly Node[],
-  targetText: string,
-  waived: readonly string[],
-): PathRefusal | undefined {
-  const target = release(targetText);
-  const shown = asRelease(targetText);
-  const running = nodes
-    .flatMap((node): Running[] => {
-      const version = parseKubeletVersion(node.kubeletVersion);
-      return version ? [{ node, version }] : [];
-    })
-    .sort((a, b) => compareVersions(a.version, b.version));
-  const oldest = running.find(({ node }) => isServer(node));
-  if (!oldest) return undefined;
+/** The releases that a server has to run between two others. */
+function stepsBetween(from: Version, to: Version, waived: readonly string[]): string[] {
+  const minor = from.minor + 1;
+  const isLast = minor >= to.minor;
+  const known = RELEASES.find((one) => release(one).minor === minor);
+  if (!isLast && !known)
+    return Array.from(
+      { length: Math.min(to.minor - minor, 9) },
+      (_, n) => `<the latest v1.${minor + n}>`,
+    );
 
-  const members = running.filter(({ node }) => runsEtcd(node));
-  const missed = STOPS.filter((stop) => !waived.includes(stop.name)).flatMap((stop) =>
-    members.flatMap(({ node, version }) => {
-      const owed = releaseOwed(stop, version, target);
-      return owed ? [{ stop, node, owed }] : [];
-    }),
-  );
-  const advice = route(
-    oldest.version,
-    target,
-    missed.map(({ owed }) => owed),
-  );
-  if (target.major !== oldest.version.major || target.minor - oldest.version.minor > 1) {
-    return {
-      id: 'skipped-minor',
-      reason: `${shown} skips a minor version: ${oldest.node.name} runs ${oldest.node.kubeletVersion}.`,
-      advice,
-      needsPerson: true,
-    };
-  }
-  if (missed[0]) {
-    const { stop, node } = missed[0];
-    return {
-      id: 'etcd-stop',
-      reason: `${shown} skips the stop ${stop.name}: ${stop.why}, and ${node.name} runs ${node.kubeletVersion}.`,
-      needsPerson: true,
-      advice: `${advice} If you know that it does not apply, add '${stop.name}' to gate.waiveStops.`,
-    };
-  }
-  const stranded = running
-    .filter((kubelet) => trailsTooFar(kubelet, target))
-    .map(({ node }) => node);
-  if (!stranded[0]) return undefined;
-  return {
-    id: 'kubelet-skew',
-    reason: `${shown} would leave ${someOf(namesOf(stranded))} (${stranded[0].kubeletVersion}) too far behind the API server.`,
-    needsPerson: true,
-    advice: `Bring them to ${oldest.node.kubeletVersion} first: set that version, and upgrade Windows and opted-out nodes by hand.`,
-  };
+  const next = known && !isLast ? known : undefined;
+  const step = skippedStop(from, next ? release(next) : to, waived)?.owed ?? next;
+  return step ? [step, ...stepsBetween(release(step), to, waived)] : [];
 }
+
+/** A `via` that leads from `from` to `destination`. It keeps those of `given` that lie on the way. */
+export function completeVia(
+  from: Version,
+  given: readonly string[],
+  destination: string,
+  waived: readonly string[],
+): string[] {
+  const onTheWay = [...new Set(given.map(asRelease))]
+    .filter((step) => before(from, step) && before(release(step), destination))
+    .sort(byAge);
+  const via: string[] = [];
+  let last = from;
+  for (const step of [...onTheWay, destination]) {
+    via.push(...stepsBetween(last, release(step), waived), step);
+    last = release(step);
+  }
+  return via.slice(0, -1);
+}
+
+/** As it is written in TypeScript and in YAML alike. */
+export const formatVia = (via: readonly string[]): string =>
+  `via: [${via.map((step) => `'${step}'`).join(', ')}]`;

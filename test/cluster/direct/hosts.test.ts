@@ -81,6 +81,7 @@ const CASES: [string, string, number, ...Change[]][] = [
     cgroupV1,
     config('failCgroupV1: false\n', 'var/lib/rancher/rke2/agent/etc/kubelet.conf.d/9.conf'),
   ],
+  ['cgroup-flag', 'that flag before v1.31', 30, config('kubelet-arg: [fail-cgroupv1=false]')],
   ['config-syntax', 'a half-made edit', 34, config('tls-san: [a\ntoken: b\n')],
   ['cis-1.6', 'cis-1.6', 25, config('profile: cis-1.6\n')],
   ['cis-1.23', 'cis-1.23', 30, config('profile: cis-1.23\n')],

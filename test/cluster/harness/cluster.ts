@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { minorOf } from '../../support/routes';
 import { CLI, OLD, synth } from '../../support/synth';
 import type { Client } from './client';
 import { ControllerStandIn } from './controller-stand-in';
@@ -165,6 +166,9 @@ export class Cluster {
   node = (name: string) => this.nodes().find(({ metadata }) => metadata.name === name);
   plans = () => [...this.planObjects.values()];
   plan = (name: string) => this.plans().find(({ metadata }) => metadata.name === name);
+  /** The minors that the node has restarted into. */
+  minorsOf = (name: string) =>
+    this.observer.restarts.filter(({ node }) => node === name).map(({ target }) => minorOf(target));
   versions = () =>
     Object.fromEntries(
       this.nodes().map((node) => [node.metadata.name, node.status.nodeInfo.kubeletVersion]),

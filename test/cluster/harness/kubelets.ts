@@ -7,7 +7,13 @@ import { hasApiServer, podLimitOf, type NodeSpec } from './nodes';
 import type { Observer } from './observer';
 import { paceOf, type Pace } from './pace';
 import type { PodRun } from './pod-run';
-import { hostRootOf, ProcessRun, runsProcesses, type ProcessHost } from './process-run';
+import {
+  hostRootOf,
+  ProcessRun,
+  runsOnWindows,
+  runsProcesses,
+  type ProcessHost,
+} from './process-run';
 import type { Processes } from './processes';
 import { Rke2StandIn } from './rke2-stand-in';
 import { WorkloadRun, type WorkloadHost } from './workload-run';
@@ -169,7 +175,7 @@ export class Kubelets implements Surroundings, WorkloadHost, ProcessHost {
       await known?.machine.whenUp(() => !this.machines.has(pod.spec.nodeName));
       return known?.stop();
     }
-    if (!machine || machine.spec.role === 'windows') return;
+    if (!machine || (machine.spec.role === 'windows' && !runsOnWindows(pod))) return;
     const run = known ?? this.runFor(pod, machine);
     const wasDeleting = known?.pod.metadata.deletionTimestamp;
     run.pod = pod;

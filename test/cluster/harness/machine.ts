@@ -1,6 +1,13 @@
 import type { ApiService } from './api-service';
 import type { Client } from './client';
-import { componentsOf, nodeManifest, nodeStatus, staticPodManifest, type NodeSpec } from './nodes';
+import {
+  componentsOf,
+  kubeletVersionOf,
+  nodeManifest,
+  nodeStatus,
+  staticPodManifest,
+  type NodeSpec,
+} from './nodes';
 import type { Pace } from './pace';
 import { sleep, until } from './processes';
 
@@ -138,7 +145,7 @@ export class Machine {
 
   private report(ready: string) {
     return this.client.patch(`/api/v1/nodes/${this.spec.name}/status`, {
-      status: nodeStatus(this.version, ready),
+      status: nodeStatus(kubeletVersionOf(this.spec, this.version), ready),
     });
   }
 }

@@ -44,6 +44,9 @@ const imageOf = (component: string, release: string) =>
     ? 'rancher/hardened-etcd:v3.6.7-k3s1-build20260126'
     : `rancher/hardened-kubernetes:${release.replace('+', '-')}-build20260804`;
 
+export const kubeletVersionOf = ({ role }: NodeSpec, release: string) =>
+  role === 'windows' ? release.split('+')[0] : release;
+
 /** A Node with the labels that RKE2 gives it. */
 export function nodeManifest(spec: NodeSpec, version: string) {
   const labels = {
@@ -59,7 +62,7 @@ export function nodeManifest(spec: NodeSpec, version: string) {
   const status = {
     capacity,
     allocatable: capacity,
-    ...nodeStatus(spec.role === 'windows' ? version.split('+')[0] : version, 'True'),
+    ...nodeStatus(kubeletVersionOf(spec, version), 'True'),
   };
   return {
     apiVersion: 'v1',

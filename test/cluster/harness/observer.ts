@@ -1,3 +1,4 @@
+import { minorOf } from '../../support/routes';
 import type { Machine } from './machine';
 import { hasApiServer, hasEtcd } from './nodes';
 
@@ -84,6 +85,10 @@ export class Observer {
     );
     if (!isServer(machine) && olderServer)
       this.breaches.push(`${name} went ahead of ${olderServer.spec.name}`);
+    const trailsBy = (other: Machine) => minorOf(target) - minorOf(other.version);
+    const stranded = all.find((other) => trailsBy(other) > (isServer(other) ? 1 : 3));
+    if (isServer(machine) && stranded)
+      this.breaches.push(`${name} left ${stranded.spec.name} outside the skew`);
     if (numbers(target) < numbers(machine.version)) this.breaches.push(`${name} was downgraded`);
     this.down.add(machine);
     this.mostNodesDown = Math.max(this.mostNodesDown, this.down.size);

@@ -23,7 +23,11 @@ export interface ProcessHost {
 
 const JOB_BACKOFF_MS = 10_000;
 
+export const runsOnWindows = (pod) =>
+  pod.spec.containers[0].securityContext?.windowsOptions?.hostProcess === true &&
+  pod.spec.containers[0].command?.[0] === 'powershell.exe';
 export const runsProcesses = (pod) =>
+  runsOnWindows(pod) ||
   /system-upgrade-controller|rke2-upgrade|rke2-runtime|node:/.test(pod.spec.containers[0].image);
 export const hostRootOf = (folder: string, node: string) => join(folder, 'hosts', node);
 
@@ -131,6 +135,7 @@ export class ProcessRun extends PodRun {
     const { image, command = [], args = [] } = container;
     // The last release's image check, and the pull of the runtime image.
     if (command[0] === 'true' || command[0] === '/bin/runc') return 0;
+    if (runsOnWindows(this.pod)) return this.actOutJobScript(container);
     if (image.includes('rke2-upgrade') && command.length === 0)
       return this.actOut(args.length > 0 ? args : ['upgrade'], container);
 
@@ -168,6 +173,24 @@ export class ProcessRun extends PodRun {
     let result = exitCode;
     for (const call of entrypointCalls(output)) result ||= await this.actOut(call, container);
     return result;
+  }
+
+  /** What job.ps1 does in direct/windows-scripts.test.ts. */
+  private async actOutJobScript(container): Promise<number> {
+    const env = await resolveEnv(this.client, this.pod, container, this.host.service.port);
+    const { machine } = this;
+    const tag = env.SYSTEM_UPGRADE_PLAN_LATEST_VERSION;
+    const release = tag.replace('-rke2', '+rke2');
+    const path = `/api/v1/nodes/${env.SYSTEM_UPGRADE_NODE_NAME}`;
+    if (!env.RKE2_UPGRADE_CHECK_ONLY && machine.version !== release) {
+      if ((await this.client.get(path)).metadata.labels['rke2-upgrade/admitted'] !== tag) return 1;
+      machine.upgrade(release);
+      return UNKNOWN_EXIT_CODE;
+    }
+    await this.client.patch(path, {
+      metadata: { annotations: { 'rke2-upgrade/release': machine.version } },
+    });
+    return 0;
   }
 
   private async actOut([step, plan]: string[], container): Promise<number> {

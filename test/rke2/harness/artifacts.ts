@@ -11,16 +11,16 @@ export const tagOf = (release: string) => release.replace('+', '-');
 
 const minorOf = (release: string) => Number(release.split('.')[1]);
 
-/** One release of a minor, and three of the next. */
+/** One release each of two minors, and three of the next. */
 export function releases() {
   const found = readdirSync(artifact('releases'));
   found.sort(new Intl.Collator('en', { numeric: true }).compare);
-  const [lastMinor, first, patch, fix] = found;
-  const steps = found.map((release) => minorOf(release) - minorOf(lastMinor));
-  if (steps.join() !== '0,1,1,1') {
+  const [oldest, lastMinor, first, patch, fix] = found;
+  const steps = found.map((release) => minorOf(release) - minorOf(oldest));
+  if (steps.join() !== '0,1,2,2,2') {
     throw new Error(
-      `${artifact('releases')} needs one release of a minor and three of the next. It has: ${found}`,
+      `${artifact('releases')} needs one release each of two minors, and three of the next. It has: ${found}`,
     );
   }
-  return { lastMinor, first, patch, fix };
+  return { oldest, lastMinor, first, patch, fix };
 }

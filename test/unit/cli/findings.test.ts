@@ -6,6 +6,7 @@ import {
   ago,
   claimOf,
   configMapObject,
+  findings as hostFindings,
   ledgerObject,
   nodeObjects,
   NOW,
@@ -85,8 +86,7 @@ const binding = (role: string) =>
   });
 const startedWith = (from: string, to: string, ...args: string[]) =>
   going(from, to, { nodes: servers(1, { version: `v${from}+rke2r1`, args }), unchecked: true });
-const hostWith = (names: string) =>
-  ours(extra({ annotations: { 'rke2-upgrade/findings': `${names}@1` } }));
+const hostWith = (names: string) => ours(extra({ annotations: hostFindings(names) }));
 const pressedFor = (seconds: number) =>
   editing('Node', ({ status }) =>
     status.conditions.push({
@@ -317,7 +317,11 @@ const CASES: Record<keyof typeof SEVERITIES, [Case, Case, string]> = {
     'a later release',
   ],
   downgrade: [going('1.34.9', '1.34.8'), going('1.34.9', '1.34.9'), 'version: v1.34.9+rke2r1'],
-  'skipped-minor': [going('1.34.9', '1.36.3'), going('1.34.9', '1.35.7'), 'the latest v1.35'],
+  'skipped-minor': [
+    going('1.34.9', '1.36.3'),
+    going('1.34.9', '1.35.7'),
+    "via: ['v1.35.7+rke2r1']",
+  ],
   'etcd-stop': [
     going('1.33.5', '1.33.13'),
     going('1.33.5', '1.33.13', {

@@ -21,12 +21,12 @@ const EXPECTED = {
 /** In a process of its own: the interpreter loads itself in a way that jest does not allow. */
 const RUN_LUA = `new (require('wasmoon').LuaFactory)().createEngine({ enableProxy: false }).then(async (lua) => {
   lua.global.set('obj', JSON.parse(process.argv[2]));
-  process.stdout.write((await lua.doString(process.argv[1])).status);
+  process.stdout.write((await lua.doString(process.argv[1]))[process.argv[3]]);
 })`;
 
-function byArgoCd(plan): string {
+function byArgoCd(plan, field = 'status'): string {
   const script = ARGO_CD_PLAN_HEALTH['resource.customizations.health.upgrade.cattle.io_Plan'];
-  return execFileSync(process.execPath, ['-e', RUN_LUA, script, JSON.stringify(plan)], {
+  return execFileSync(process.execPath, ['-e', RUN_LUA, script, JSON.stringify(plan), field], {
     cwd: ROOT,
     encoding: 'utf8',
   });
@@ -48,6 +48,13 @@ test.each(Object.entries(EXPECTED))(
     expect([byArgoCd(recorded[phase]), byFlux(recorded[phase])]).toEqual([health, health]);
   },
 );
+
+test("Argo CD shows the gate's message, which names the step", () => {
+  const message = 'Step 2 of 3, v1.33.10+rke2r3: Rolling out v1.34.10+rke2r1.';
+  const plan = structuredClone(recorded.rolling) as any;
+  plan.status.conditions.push({ type: 'Settled', status: 'False', message });
+  expect([byArgoCd(plan), byArgoCd(plan, 'message')]).toEqual(['Progressing', message]);
+});
 
 test('the Flux example has the exported check wherever it waits', () => {
   expect(

@@ -1,15 +1,18 @@
 /** What the gate does with a host's findings. test/cluster/direct/hosts.test.ts runs the checks themselves. */
 import { agents, servers } from '../../cluster/harness/nodes';
 import { actionsOf, changing, holdFor, look } from '../../support/agents-turn';
-import { imageCheckObject, ledgerObject, NOW, reporting, TAG } from '../../support/objects';
+import {
+  findings,
+  imageCheckObject,
+  ledgerObject,
+  NOW,
+  reporting,
+  TAG,
+} from '../../support/objects';
 
 const NODES = [...servers(1), ...agents(2)];
 const found = (names: string, secondsAgo = 5) =>
-  changing(
-    'agent-2',
-    { annotations: { 'rke2-upgrade/findings': `${names}@${NOW - secondsAgo * 1000}` } },
-    NODES,
-  );
+  changing('agent-2', { annotations: findings(names, NOW - secondsAgo * 1000) }, NODES);
 
 test('a finding on any node holds the first server, naming the node and the fix, and later only its own', async () => {
   const nodes = found('disk-space');
@@ -42,7 +45,7 @@ test('a node that is too full for another check keeps its finding', async () => 
 });
 
 test('an RPM install rolls, with a warning that gives the version lock', async () => {
-  const annotations = { 'rke2-upgrade/findings': `rpm-install@${NOW}` };
+  const annotations = findings('rpm-install');
   expect((await look({ nodes: servers(1, { annotations } as object) })).notices).toMatchObject([
     {
       reason: 'Admitted',
@@ -62,20 +65,20 @@ test.each([
 
 test.each([
   [reporting(), undefined],
-  [reporting('cgroup-v1', 'rpm-install'), `cgroup-v1,rpm-install@${NOW}`],
+  [reporting('cgroup-v1', 'rpm-install'), `${TAG}=cgroup-v1,rpm-install@${NOW}`],
   [
     {
       ...reporting(),
       phase: 'Pending',
       containerStatuses: [{ state: { waiting: { reason: 'ErrImagePull' } } }],
     },
-    `runtime-image@${NOW}`,
+    `${TAG}=runtime-image@${NOW}`,
   ],
-])("a pod's report is kept on its Node (case %#)", async (status, findings) => {
+])("a pod's report is kept on its Node (case %#)", async (status, stored) => {
   const outcome = await look({ unchecked: true, more: [imageCheckObject('agent-1', status)] });
   expect(actionsOf(outcome, 'change-node')[0].annotations).toEqual({
     'rke2-upgrade/checked': TAG,
-    'rke2-upgrade/findings': findings,
+    'rke2-upgrade/findings': stored,
   });
 });
 

@@ -1,12 +1,17 @@
+import fc from 'fast-check';
+import { parse } from 'yaml';
 import { toNode } from '../../../lib/kube/node-shape';
-import { pathRefusal } from '../../../lib/rules/versions/upgrade-path';
+import { pathRefusal } from '../../../lib/rules/versions/path-refusal';
 import { standing } from '../../../lib/rules/versions/version';
 import { nodeManifest, type NodeSpec } from '../../cluster/harness/nodes';
+import { find, synth } from '../../support/synth';
 
 const node = (role: NodeSpec['role'], version: string) =>
   toNode(nodeManifest({ name: role, role }, `v${version}`) as any);
+const judge = (nodes, route: string[], waived = []) =>
+  pathRefusal({ nodes, route, waived, isInRollout: ({ name }) => name !== 'windows' });
 const refusal = (from: string, to: string, others = [], waived = []) =>
-  pathRefusal([node('server', from), ...others], `v${to}`, waived);
+  judge([node('server', from), ...others], [`v${to}`], waived);
 
 test.each([
   ['v1.34.9+rke2r1', 'v1.34.10-rke2r1', 'behind'],
@@ -32,34 +37,23 @@ test.each([
 });
 
 test.each([
-  [
-    '1.28.9+rke2r1',
-    '1.31.14+rke2r1',
-    'skipped-minor',
-    'the latest v1.29, then the latest v1.30 first',
-  ],
-  [
-    '1.31.14+rke2r1',
-    '1.34.10+rke2r1',
-    'skipped-minor',
-    'v1.32.13+rke2r1, then the latest v1.33 first',
-  ],
-  ['1.33.7+rke2r1', '1.33.11+rke2r1', 'etcd-stop', 'v1.33.10+rke2r3 first'],
-  ['1.32.11+rke2r1', '1.33.13+rke2r2', 'etcd-stop', 'v1.32.13+rke2r1 first'],
-  ['1.36.1+rke2r1', '1.37.1+rke2r1', 'etcd-stop', 'v1.36.3+rke2r1 first'],
+  ['1.28.9+rke2r1', '1.31.14+rke2r1', 'skipped-minor', "'v1.29.15+rke2r1', 'v1.30.14+rke2r2'"],
+  ['1.31.14+rke2r1', '1.34.10+rke2r1', 'skipped-minor', "'v1.32.13+rke2r1', 'v1.33.10+rke2r3'"],
+  ['1.33.7+rke2r1', '1.33.11+rke2r1', 'etcd-stop', "'v1.33.10+rke2r3'"],
+  ['1.32.11+rke2r1', '1.33.13+rke2r2', 'etcd-stop', "'v1.32.13+rke2r1'"],
+  ['1.36.1+rke2r1', '1.37.1+rke2r1', 'etcd-stop', "'v1.36.3+rke2r1'"],
+  ['1.37.0+rke2r1', '1.39.1+rke2r1', 'skipped-minor', "'<the latest v1.38>'"],
 ])('%s to %s is refused as %s', (from, to, id, route) => {
   expect(refusal(from, to)).toMatchObject({
     id,
-    advice: expect.stringContaining(`Go through ${route}`),
+    advice: expect.stringContaining(`via: [${route}]`),
   });
 });
 
 test('a stop can be waived by name, and does not apply without embedded etcd', () => {
   expect(refusal('1.33.5+rke2r1', '1.34.10+rke2r1', [], ['etcd-3.5.26'])).toBeUndefined();
   expect(refusal('1.33.5+rke2r1', '1.34.10+rke2r1', [], ['etcd-3.6.11']).id).toBe('etcd-stop');
-  expect(
-    pathRefusal([node('control-plane', '1.33.5+rke2r1')], 'v1.34.10+rke2r1', []),
-  ).toBeUndefined();
+  expect(judge([node('control-plane', '1.33.5+rke2r1')], ['v1.34.10+rke2r1'])).toBeUndefined();
 });
 
 test.each([
@@ -69,4 +63,41 @@ test.each([
   const beside = (version: string) =>
     refusal(`${from}+rke2r1`, `${to}+rke2r1`, [node('windows', version)]);
   expect([beside(near), beside(far).id]).toEqual([undefined, 'kubelet-skew']);
+});
+
+test('a route is refused at its start for a node outside it that its end would strand', () => {
+  const nodes = [node('server', '1.28.15+rke2r1'), node('windows', '1.28.15')];
+  const route = [29, 30, 31, 32].map((minor) => `v1.${minor}.1+rke2r1`);
+  expect(judge(nodes, route.slice(0, -1))).toBeUndefined();
+  expect(judge(nodes, route)).toMatchObject({
+    id: 'kubelet-skew',
+    advice: expect.stringContaining('windowsNodes'),
+  });
+});
+
+test('the via that a refusal gives is accepted by the construct, and lifts the refusal', () => {
+  const patch = fc.integer({ min: 0, max: 13 });
+  const journeys = fc.record({
+    from: fc.integer({ min: 26, max: 36 }),
+    climb: fc.integer({ min: 0, max: 8 }),
+    agentTrails: fc.integer({ min: 0, max: 3 }),
+    patches: fc.tuple(patch, patch, patch),
+  });
+  let refused = 0;
+  const check = ({ from, climb, agentTrails, patches }) => {
+    const nodes = [
+      node('server', `1.${from}.${patches[0]}+rke2r1`),
+      node('etcd', `1.${from}.${patches[1]}+rke2r1`),
+      node('agent', `1.${from - agentTrails}.0+rke2r1`),
+    ];
+    const version = `v1.${Math.min(37, from + climb)}.${patches[2]}+rke2r1`;
+    const first = judge(nodes, [version]);
+    if (!first) return;
+    refused++;
+    const { via } = parse(first.via);
+    expect(find(synth({ version, via }), 'Plan').spec.version).toBe(via[0]);
+    expect(judge(nodes, [...via, version])).toBeUndefined();
+  };
+  fc.assert(fc.property(journeys, check), { seed: 1, numRuns: 150 });
+  expect(refused).toBeGreaterThan(50);
 });

@@ -22,6 +22,10 @@ const roles = {
     summary: 'Replaces RKE2. It takes no tag: the version is its tag.',
     default: 'rancher/rke2-upgrade',
   }),
+  windowsUpgrade: image(value.untaggedImage, {
+    summary: "Carries RKE2's Windows tarball and its checksum in `/bin`. It takes no tag either.",
+    default: 'rancher/system-agent-installer-rke2',
+  }),
   gate: image(value.taggedImage, {
     summary: 'Runs the gate: Node.js 20 or later, as `node` on the PATH.',
     default: 'library/node:26.7.0-alpine3.24',

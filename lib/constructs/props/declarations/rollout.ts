@@ -8,7 +8,15 @@ import { gate } from './gate';
 import { completeImages } from './images';
 import { installation } from './installation';
 import { selector } from './selector';
-import { agents, completeAgents, completePool, planNames, pool, servers } from './stages';
+import {
+  agents,
+  completeAgents,
+  completePool,
+  planNames,
+  pool,
+  servers,
+  windowsNodes,
+} from './stages';
 import { windows } from './window';
 
 export const rolloutSchema = options('RollingRke2UpgradeProps', {
@@ -20,9 +28,15 @@ export const rolloutSchema = options('RollingRke2UpgradeProps', {
       'A release channel to follow: `stable`, `latest`, `testing`, a minor such as `v1.34`, ' +
       'or a URL.',
   }),
+  via: optional(list(value.version), {
+    summary:
+      'The releases to pass through on the way to `version`, oldest first. Each cluster takes ' +
+      'the steps that it needs.',
+    default: [],
+  }),
   nodeSelector: optional(selector, {
     summary: 'Narrows the whole rollout.',
-    defaultText: 'every Linux node',
+    defaultText: 'every node',
   }),
   servers: optional(servers, { summary: 'Control-plane and etcd-only servers.', default: {} }),
   agents: optional(agents, {
@@ -32,6 +46,10 @@ export const rolloutSchema = options('RollingRke2UpgradeProps', {
   pools: optional(list(pool), {
     summary: 'Groups of agents that go first, in this order.',
     default: [],
+  }),
+  windowsNodes: optional(flagOr(windowsNodes), {
+    summary: 'Upgrade Windows nodes too, as the last stage. This has never run on Windows.',
+    default: false,
   }),
   gate: optional(flagOr(gate), {
     summary:

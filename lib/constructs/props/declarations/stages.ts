@@ -51,6 +51,14 @@ export function completeAgents(given: v.InferOutput<typeof agents>, gated: boole
   return { ...given, concurrency: given.concurrency ?? byDefault };
 }
 
+export const windowsNodes = options('WindowsOptions', {
+  ...stage,
+  concurrency: optional(value.concurrency, {
+    summary: concurrency.declaration.summary,
+    default: 1,
+  }),
+});
+
 const poolName = v.pipe(
   value.dnsLabel,
   v.maxLength(58, "use at most 58 characters, since its Plan's name adds '-plan'"),
@@ -106,6 +114,7 @@ export const planNames = options('PlanNames', {
     summary: 'For the agents that are in no pool.',
     default: 'agent-plan',
   }),
+  windows: optional(value.dnsLabel, { summary: 'For Windows nodes.', default: 'windows-plan' }),
   verify: optional(value.dnsLabel, {
     summary: 'For the Plan that completes once every node has settled.',
     default: 'verify-plan',
