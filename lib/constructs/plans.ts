@@ -13,7 +13,7 @@ import {
   STAGES_ANNOTATION,
   VERIFIER_VARIABLE,
 } from '../rules/names';
-import { admissionRequirements, inRolloutOn, stepRequirements } from '../rules/rollout/stages';
+import { admissionRequirements, inRolloutOn } from '../rules/rollout/stages';
 import { formatTime, type Window } from '../rules/schedule/window';
 import { UNPRIVILEGED } from '../rules/security';
 import { imageOf, pullSecretsOf } from './images';
@@ -138,7 +138,7 @@ export function stagePlanManifest(
   const earlier = stages.slice(0, stages.indexOf(stage));
   if (!config.gate)
     return planManifest(config, plan, requirements, stockSpec(config, stage, earlier));
-  const admitted = [...requirements, ...admissionRequirements(config.namespace, config.via)];
+  const admitted = [...requirements, ...admissionRequirements(config.namespace, plan)];
   return planManifest(config, plan, admitted, gatedSpec(config, stage), {
     [STAGES_ANNOTATION]: digestOf(stages, config.via),
   });
@@ -156,7 +156,10 @@ export function stepPlanManifests(
     version: string,
     system: 'linux' | 'windows',
   ): [string, unknown] => {
-    const requirements = [...inRolloutOn(system), ...stepRequirements(namespace, version)];
+    const requirements = [
+      ...inRolloutOn(system),
+      ...admissionRequirements(namespace, name, version),
+    ];
     const upgrade = system === 'linux' ? linuxUpgrade(config, true) : windowsUpgrade(config);
     const spec = { version, concurrency: ANY_NUMBER, upgrade };
     return [name, planManifest(config, name, requirements, spec, annotations)];

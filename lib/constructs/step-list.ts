@@ -1,3 +1,4 @@
+import { STEP_PLAN_PREFIX } from '../rules/names';
 import type { StepSettings } from '../rules/state/settings';
 import { release } from '../rules/versions/upgrade-path';
 
@@ -6,7 +7,7 @@ export function stepsOf(via: readonly string[], hasWindows: boolean): StepSettin
   return via.map((version, index) => {
     const { major, minor } = release(version);
     const earlier = via.slice(0, index).filter((step) => release(step).minor === minor).length;
-    const name = `via-v${major}-${minor}${earlier > 0 ? `-${earlier + 1}` : ''}`;
+    const name = `${STEP_PLAN_PREFIX}${major}-${minor}${earlier > 0 ? `-${earlier + 1}` : ''}`;
     return {
       version,
       plan: `${name}-plan`,

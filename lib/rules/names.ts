@@ -13,15 +13,18 @@ export const APP_NAME_LABEL = 'app.kubernetes.io/name';
 export const VERIFIER_VARIABLE = 'RKE2_UPGRADE_VERIFIER';
 export const NO_PREEMPTION_CLASS = 'rke2-upgrade-no-preemption';
 
+export const STEP_PLAN_PREFIX = 'via-v';
+
 export const OPT_OUT_LABEL = 'rke2-upgrade';
 /** Of all our other labels and annotations. */
 export const OUR_PREFIX = 'rke2-upgrade/';
 export const IGNORE_ANNOTATION = 'rke2-upgrade/ignore';
 export const RETRY_ANNOTATION = 'rke2-upgrade/retry';
 
-/** The version that a node may restart into, and the namespace of the gate that says so. */
+/** The version that a node may restart into, the namespace of the gate that says so, and the one Plan that may give it a Job. */
 export const ADMITTED_LABEL = 'rke2-upgrade/admitted';
 export const ADMITTED_BY_LABEL = 'rke2-upgrade/admitted-by';
+export const ADMITTED_PLAN_LABEL = 'rke2-upgrade/admitted-plan';
 export const CLAIM_ANNOTATION = 'rke2-upgrade/claim';
 export const SNAPSHOT_ANNOTATION = 'rke2-upgrade/snapshot';
 /** The versions that a host has been checked for, and what that found. */

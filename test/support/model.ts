@@ -27,6 +27,8 @@ export interface ModelNode extends NodeSpec {
   /** Set from its restart on. */
   backAt?: number;
   installed?: string;
+  /** Its Windows Job never says that the swap has held. */
+  isSilent?: boolean;
 }
 
 export interface ModelWorkload extends WorkloadState {
@@ -52,7 +54,7 @@ export class Model {
   /** Called as a node goes down. */
   onRestart: (node: ModelNode) => void = () => undefined;
   /** False for an action that a killed gate never takes. */
-  survives = () => true;
+  survives: (action) => boolean = () => true;
   /** The status of the pod that checks a host for a version. */
   checkResult: (node: ModelNode, version: string) => object = () => reporting();
   /** Other objects, as they are at each look. */
@@ -97,7 +99,11 @@ export class Model {
   async tick(): Promise<void> {
     for (let busy = true, looks = 0; busy && looks < 8; looks++) busy = await this.look();
     this.now += this.tickMs;
-    for (const node of this.nodes) if (this.now >= node.backAt) node.version = node.installed;
+    for (const node of this.nodes.filter(({ backAt }) => this.now >= backAt)) {
+      node.version = node.installed;
+      if (node.role === 'windows' && !node.isSilent)
+        node.annotations['rke2-upgrade/release'] = node.version;
+    }
   }
 
   async runFor(ms: number): Promise<void> {
@@ -124,7 +130,7 @@ export class Model {
     this.ledger = JSON.stringify(state.ledger);
     this.timers = state.timers;
     const onNodes = actions.filter(({ type }) => type !== 'set-conditions');
-    for (const action of onNodes) if (this.survives()) this.perform(action);
+    for (const action of onNodes) if (this.survives(action)) this.perform(action);
     this.nodes.forEach((node) => this.runJob(node));
     return onNodes.length > 0 || before !== this.ledger;
   }

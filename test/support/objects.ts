@@ -180,6 +180,7 @@ export const imageCheckObject = (node: string, status: object, version = TAG) =>
 export const ADMITTED = {
   'rke2-upgrade/admitted': TAG,
   'rke2-upgrade/admitted-by': 'system-upgrade',
+  'rke2-upgrade/admitted-plan': 'agent-plan',
 };
 
 /** How a whole workload of one pod stood at admission. */

@@ -20,11 +20,16 @@ function Find-Service {
 # RKE2 unpacks each release's kubelet into a folder named after it, revision and all.
 function Find-Kubelet {
   $process = Get-CimInstance Win32_Process -Filter "Name = 'kubelet.exe'" | Select-Object -First 1
-  $inFolder = '^(.+)[\\/]data[\\/](v[\d.]+(?:-rc\d+)?-rke2r\d+)-\w+[\\/]bin[\\/]'
-  if ($process.ExecutablePath -notmatch $inFolder) { throw 'No kubelet of RKE2 is running.' }
+  if (-not $process.ExecutablePath) { throw 'No kubelet of RKE2 is running.' }
+  $folder = Split-Path $process.ExecutablePath
+  # Before April 2024, RKE2 started it through a link to that folder.
+  $target = (Get-Item -LiteralPath $folder).Target
+  if ($target) { $folder = "$target" }
+  $ofRelease = '^(.+)[\\/]data[\\/](v[\d.]+(?:-rc\d+)?-rke2r\d+)-\w+[\\/]bin$'
+  if ($folder -notmatch $ofRelease) { throw "The kubelet's folder $folder names no release." }
   @{
     Tag = $Matches[2]
-    Kubectl = Join-Path (Split-Path $process.ExecutablePath) 'kubectl.exe'
+    Kubectl = Join-Path $folder 'kubectl.exe'
     Kubeconfig = Join-Path $Matches[1] 'agent/kubelet.kubeconfig'
   }
 }

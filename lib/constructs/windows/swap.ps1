@@ -8,26 +8,44 @@ $StopSeconds = 120
 $StartSeconds = 600
 $SteadySeconds = 30
 
-function Get-Kubelets {
-  Get-CimInstance Win32_Process -Filter "Name = 'kubelet.exe'"
+# Before April 2024, RKE2 started it through a link to its release's folder.
+function Test-IsNew($kubelet) {
+  $folder = Split-Path $kubelet.ExecutablePath
+  $target = (Get-Item -LiteralPath $folder -ErrorAction SilentlyContinue).Target
+  "$folder $target" -like "*$($Order.Tag)-*"
+}
+
+function Wait-Stopped {
+  foreach ($second in 1..$StopSeconds) {
+    # The service reports Stopped before its process has let go of the file.
+    $isStopped = (Get-Service -Name $Order.Service).Status -eq 'Stopped'
+    if ($isStopped -and -not (Get-Process -Name rke2 -ErrorAction SilentlyContinue)) { return $true }
+    Start-Sleep -Seconds 1
+  }
+  $false
 }
 
 function Stop-Rke2 {
   Stop-Service -Name $Order.Service -Force -NoWait
-  foreach ($second in 1..$StopSeconds) {
-    # The service reports Stopped before its process has let go of the file.
-    $isStopped = (Get-Service -Name $Order.Service).Status -eq 'Stopped'
-    if ($isStopped -and -not (Get-Process -Name rke2 -ErrorAction SilentlyContinue)) { return }
-    Start-Sleep -Seconds 1
+  if (Wait-Stopped) { return }
+  Stop-Process -Name rke2 -Force -ErrorAction SilentlyContinue
+  if (-not (Wait-Stopped)) { throw "it did not stop within $StopSeconds s, nor when it was killed" }
+}
+
+# A virus scanner may hold a new file for a moment.
+function Invoke-Patiently($step) {
+  foreach ($try in 1..5) {
+    try { return & $step } catch { if ($try -eq 5) { throw } }
+    Start-Sleep -Seconds 3
   }
-  throw "it did not stop within $StopSeconds s"
 }
 
 # One process has to last: RKE2 starts a kubelet that crashes again and again.
 function Wait-NewKubelet {
   $steadyFor = 0
   foreach ($second in 1..$StartSeconds) {
-    $kubelet = Get-Kubelets | Where-Object ExecutablePath -Like "*$($Order.Tag)-*"
+    $kubelet = Get-CimInstance Win32_Process -Filter "Name = 'kubelet.exe'" |
+      Where-Object { $_.ExecutablePath -and (Test-IsNew $_) }
     if ($kubelet -and $kubelet.ProcessId -eq $lastId) { $steadyFor++ } else { $steadyFor = 0 }
     if ($steadyFor -ge $SteadySeconds) { return }
     $lastId = $kubelet.ProcessId
@@ -40,18 +58,22 @@ function Wait-NewKubelet {
 function Install-Binary($name) {
   $part = "$($Order.Binary).part"
   Copy-Item -LiteralPath (Join-Path $PSScriptRoot $name) $part -Force
-  Move-Item -LiteralPath $part $Order.Binary -Force
+  Invoke-Patiently { Move-Item -LiteralPath $part $Order.Binary -Force }
 }
 
 function Restore-Rke2 {
   $previous = Join-Path $PSScriptRoot 'previous.exe'
   $isIntact = (Test-Path -LiteralPath $Order.Binary) -and
     (Get-FileHash -LiteralPath $Order.Binary).Hash -eq (Get-FileHash -LiteralPath $previous).Hash
-  if (-not $isIntact) {
-    Stop-Rke2
-    Install-Binary 'previous.exe'
+  try {
+    if (-not $isIntact) {
+      Stop-Rke2
+      Install-Binary 'previous.exe'
+    }
+  } finally {
+    # Windows does not restart a service that was stopped on purpose.
+    Invoke-Patiently { Start-Service -Name $Order.Service }
   }
-  Start-Service -Name $Order.Service
 }
 
 function Write-Failure($text) {

@@ -1,7 +1,7 @@
 /** SUC's Jobs, as far as the gate has to look after them. */
 import { nodeRef, kubectl, type Hold } from '../hold';
 import { isFinished, type Job, type Node, type Pod } from '../model';
-import { HOSTNAME_LABEL, SUC_LABEL } from '../names';
+import { HOSTNAME_LABEL, STEP_PLAN_PREFIX, SUC_LABEL } from '../names';
 import { planNamed, type Rollout } from '../rollout/rollout';
 import { isGated } from '../rollout/stages';
 import { listedPlans } from '../state/settings';
@@ -16,7 +16,10 @@ function upgradesNode(rollout: Rollout, node: string, { namespace, labels }: Job
   const name = labels[SUC_LABEL.plan];
   if (name === undefined || namespace !== rollout.namespace) return false;
   const plan = planNamed(rollout, name);
-  return name === rollout.claims.get(node)?.claim.plan || (plan !== undefined && isGated(plan));
+  const claim = rollout.claims.get(node)?.claim;
+  const isOfClaim =
+    claim !== undefined && (name === claim.plan || name.startsWith(STEP_PLAN_PREFIX));
+  return isOfClaim || (plan !== undefined && isGated(plan));
 }
 
 /** Also one that an earlier release of ours left, or whose Plan has not been updated yet. */

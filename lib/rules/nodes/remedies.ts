@@ -44,7 +44,7 @@ export function remedyFor(rollout: Rollout, broken: Node): Remedy {
     rollout.claims.get(name)?.overdue ?? crashingComponents(rollout, broken).length > 0;
   if (!hasLasted) return { advice: 'Waiting for it to settle.', commands: [seeWhy] };
   return {
-    advice: `Repair ${name}, or pin a version that mends it, which it then gets first.`,
+    advice: `Repair ${name}, or put a version that mends it in this one's place, which it then gets first.`,
     commands: isServer(broken) ? [seeWhy] : [seeWhy, leaveOut(broken)],
   };
 }

@@ -5,6 +5,7 @@ import type { Node } from '../model';
 import {
   ADMITTED_BY_LABEL,
   ADMITTED_LABEL,
+  ADMITTED_PLAN_LABEL,
   CLAIM_ANNOTATION,
   planLabel,
   RETRY_ANNOTATION,
@@ -53,7 +54,11 @@ import { isWaitingCordoned } from './waiting-cordons';
 const JOB_MISSING_MS = 10_000;
 const ONE_REQUEST_MS = 10_000;
 
-export const NOT_ADMITTED = { [ADMITTED_LABEL]: null, [ADMITTED_BY_LABEL]: null };
+export const NOT_ADMITTED = {
+  [ADMITTED_LABEL]: null,
+  [ADMITTED_BY_LABEL]: null,
+  [ADMITTED_PLAN_LABEL]: null,
+};
 export const isAdmitted = ({ labels }: Node): boolean => ADMITTED_LABEL in labels;
 
 /** One look at one claim. */
@@ -138,6 +143,7 @@ export class NodeSteps {
     const labels = {
       [ADMITTED_LABEL]: this.open.claim.version,
       [ADMITTED_BY_LABEL]: this.rollout.namespace,
+      [ADMITTED_PLAN_LABEL]: this.jobPlan(stage),
       [planLabel(this.jobPlan(stage))]: null,
     };
     this.agenda.changeNode(this.node, { labels });
@@ -154,6 +160,10 @@ export class NodeSteps {
       if (!this.admission.recheck(open)) this.label(stage);
       return claim;
     }
+
+    // Its pool has been renamed, or its version has become a step or ceased to be one.
+    const hasNewPlan = node.labels[ADMITTED_PLAN_LABEL] !== this.jobPlan(stage);
+    if (hasNewPlan && !rollout.disagreement) return this.startOver(claim);
 
     const hasCompleted = planLabel(this.jobPlan(stage)) in node.labels;
     const isMissing = jobs.length === 0 && !hasCompleted && this.isApplying(stage);

@@ -134,6 +134,7 @@ const withoutBaselines = (ledger: Ledger): Ledger => ({
     ...ledger.progress,
     shortfalls: undefined,
     firstDrainAt: undefined,
+    earlierSnapshots: undefined,
   },
 });
 

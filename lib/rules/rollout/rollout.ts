@@ -8,8 +8,8 @@ import { isWindows } from '../nodes/roles';
 import { hasNoTriesLeft, recordOn, type Claim, type NodeRecord } from '../state/claim';
 import type { Ledger } from '../state/ledger';
 import { listedPlans, type Settings, type StageSettings } from '../state/settings';
-import { isBehind, Route } from '../versions/route';
-import { asTag } from '../versions/version';
+import { isBehind, lacksRevision, Route } from '../versions/route';
+import { asTag, isNewMinor } from '../versions/version';
 import { controllerHold, manifestsHold } from './agreement';
 import { hasOptedOut, nodesOf } from './stages';
 
@@ -119,11 +119,23 @@ export function withLedger(rollout: Omit<Rollout, 'claims' | 'ledger'>, ledger: 
   return next;
 }
 
-/** A step lasts for as long as a node is under way on it, whatever has joined or been committed since. */
+/** The step that a claim keeps the rollout on, whatever has joined or been committed since. */
+function stepHeldBy(claim: Claim, { steps }: Route, next = ''): string | undefined {
+  const hasBegun = claim.hadJob || claim.step === 'upgrade' || claim.step === 'settle';
+  // A node that has joined far behind has to catch up first.
+  const canGiveWay = !hasBegun && steps.indexOf(next) < steps.indexOf(claim.version);
+  if (steps.includes(claim.version)) return canGiveWay ? undefined : claim.version;
+  // Its step has been corrected. No later minor may begin before it has had the correction.
+  return hasBegun ? steps.findLast((step) => !isNewMinor(claim.version, step)) : undefined;
+}
+
 function currentStep(route: Route, nodes: readonly Node[], claims: readonly Claim[]) {
   const next = route.nextStep();
-  const target = route.steps.find((step) => claims.some(({ version }) => version === step)) ?? next;
-  const claimed = new Set(claims.map(({ node }) => node));
+  const held = new Set(claims.map((claim) => stepHeldBy(claim, route, next)));
+  const target = route.steps.find((step) => held.has(step)) ?? next;
+  const claimed = new Set(
+    claims.filter((claim) => claim.hadJob || claim.version === target).map(({ node }) => node),
+  );
   const takesPart = (node: Node): boolean =>
     claimed.has(node.name) || (target === next && route.stepsOf(node)[0] === target);
   const deferred = nodes.filter((node) => route.stepsOf(node).length > 0 && !takesPart(node));
@@ -149,6 +161,7 @@ export function survey(observed: Observed, ledger: Ledger): Rollout {
   const route = new Route(
     versions.flatMap((version) => (version ? asTag(version) : [])),
     nodes,
+    ({ name }) => Boolean(stageOf.get(name)?.soakMs),
   );
   const claims = ledger.claims.filter(({ node }) => disagreement || stageOf.has(node));
   const cluster = {
@@ -168,7 +181,9 @@ export function survey(observed: Observed, ledger: Ledger): Rollout {
 export const isDue = ({ target, deferred }: Rollout, node: Node, version: string): boolean =>
   isBehind(node, version) && !(version === target && deferred.has(node.name));
 
-export const hasRestarted = ({ node, claim }: OpenClaim): boolean => !isBehind(node, claim.version);
+/** On Windows only the Job's word counts, since its task may yet put the old binary back. */
+export const hasRestarted = ({ node, claim }: OpenClaim): boolean =>
+  !isBehind(node, claim.version) && !lacksRevision(node);
 
 /** The nodes of the rollout that have yet to restart, in the stages' order. */
 export const nodesBehind = (rollout: Rollout, version: string): Node[] =>

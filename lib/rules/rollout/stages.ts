@@ -2,6 +2,7 @@ import type { Node, Plan, Requirement, Selector } from '../model';
 import {
   ADMITTED_BY_LABEL,
   ADMITTED_LABEL,
+  ADMITTED_PLAN_LABEL,
   CONTROL_PLANE_LABEL,
   ETCD_LABEL,
   HOSTNAME_LABEL,
@@ -62,17 +63,20 @@ export const isDisabledFor = (plan: string, node: Node): boolean =>
 export const hasOptedOut = (node: Node): boolean =>
   OPT_OUT_VALUES.includes(node.labels[OPT_OUT_LABEL] ?? '');
 
-/** What a gated Plan adds to its stage's requirements. The namespace keeps a second rollout's Jobs off our nodes. */
-export const admissionRequirements = (namespace: string, via: readonly string[]): Requirement[] => [
-  { key: ADMITTED_LABEL, operator: 'Exists' },
-  ...(via.length > 0 ? [{ key: ADMITTED_LABEL, operator: 'NotIn', values: via.map(asTag) }] : []),
+/**
+ * What a gated Plan adds to its stage's requirements. The namespace keeps a second rollout's Jobs off our
+ * nodes, and the name a second Plan's while a commit is half applied. A step of `via` also names its version.
+ */
+export const admissionRequirements = (
+  namespace: string,
+  plan: string,
+  step?: string,
+): Requirement[] => [
+  step
+    ? { key: ADMITTED_LABEL, operator: 'In', values: [asTag(step)] }
+    : { key: ADMITTED_LABEL, operator: 'Exists' },
   { key: ADMITTED_BY_LABEL, operator: 'In', values: [namespace] },
-];
-
-/** A Plan has one version, so each step of `via` has its own, for the nodes that are admitted to it. */
-export const stepRequirements = (namespace: string, step: string): Requirement[] => [
-  { key: ADMITTED_LABEL, operator: 'In', values: [asTag(step)] },
-  { key: ADMITTED_BY_LABEL, operator: 'In', values: [namespace] },
+  { key: ADMITTED_PLAN_LABEL, operator: 'In', values: [plan] },
 ];
 
 export const isStepPlan = ({ spec }: Plan): boolean =>
@@ -81,7 +85,7 @@ export const isStepPlan = ({ spec }: Plan): boolean =>
   ) ?? false;
 
 export const isAboutAdmission = ({ key }: Requirement): boolean =>
-  key === ADMITTED_LABEL || key === ADMITTED_BY_LABEL;
+  [ADMITTED_LABEL, ADMITTED_BY_LABEL, ADMITTED_PLAN_LABEL].includes(key);
 
 export const isGated = ({ spec }: Plan): boolean =>
   spec.nodeSelector?.matchExpressions?.some(isAboutAdmission) ?? false;

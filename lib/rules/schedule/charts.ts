@@ -12,7 +12,7 @@ import { isLive, qualified, type Controller, type Job, type Pod, type WorkloadRe
 import { isServer } from '../nodes/roles';
 import { claimsUnderWay, type Rollout } from '../rollout/rollout';
 import { progressTowards } from '../state/ledger';
-import { isNewMinor } from '../versions/version';
+import { isNewMinor, standing } from '../versions/version';
 import { namesOf, someOf } from '../wording';
 import { serverStages } from './stage-order';
 
@@ -158,9 +158,9 @@ export function chartsHold(rollout: Rollout, version: string): Hold | undefined 
 
 /** A minor's first server waits for the charts of the step before. A patch may be what mends them. */
 export function lastStepChartsHold(rollout: Rollout, version: string): Hold | undefined {
-  const { ledger, route } = rollout;
-  const last = route.steps[route.steps.indexOf(version) - 1];
-  const hasJustEnded = last !== undefined && ledger.progress?.version === last;
-  if (!hasJustEnded || !ledger.chartsBefore || !isNewMinor(last, version)) return undefined;
+  const { progress, chartsBefore } = rollout.ledger;
+  const last = progress?.version ?? version;
+  const isNextMinor = isNewMinor(last, version) && standing(last, version) === 'behind';
+  if (!chartsBefore || !isNextMinor) return undefined;
   return chartsHold(rollout, last);
 }

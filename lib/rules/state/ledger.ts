@@ -17,6 +17,8 @@ import { readStored, type Reading } from './json';
 export const MOST_CLAIMS = 1300;
 const MOST_LIST_CHARACTERS = 80_000;
 
+const MOST_STEPS = 20;
+
 const counts = v.record(v.string(), v.number());
 
 /** What the rollout to one version has learned. */
@@ -30,6 +32,8 @@ const progress = v.object({
   /** Workloads that were already unready on a pool's nodes, and so cannot break its soak. */
   unreadyBefore: v.array(v.string()),
   snapshotTaken: v.optional(v.boolean()),
+  /** The other versions whose snapshot has been taken. */
+  earlierSnapshots: v.optional(v.array(v.string())),
   /** When the first node that is drained was admitted. */
   firstDrainAt: v.optional(v.number()),
   /** When a node with Ceph's daemons was last back from its restart. */
@@ -85,12 +89,16 @@ export function rebuildLedger(nodes: readonly Node[]): Ledger {
 /** What is known of workloads and storage carries over to the next step, or to a corrected version. */
 export function progressTowards({ progress }: Ledger, version: string): Progress {
   if (progress?.version === version) return progress;
-  const { shortfalls, firstDrainAt, cephBackAt } = progress ?? {};
+  const { shortfalls, firstDrainAt, cephBackAt, earlierSnapshots = [] } = progress ?? {};
+  // A node that joins can take the rollout back a step, and then forward again.
+  const snapshots = [...earlierSnapshots, ...(progress?.snapshotTaken ? [progress.version] : [])];
   return {
     version,
     settledAt: {},
     soaked: [],
     unreadyBefore: [],
+    snapshotTaken: snapshots.includes(version),
+    earlierSnapshots: [...new Set(snapshots)].slice(-MOST_STEPS),
     shortfalls,
     firstDrainAt,
     cephBackAt,

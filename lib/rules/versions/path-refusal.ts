@@ -6,6 +6,7 @@ import { namesOf, someOf } from '../wording';
 import {
   completeVia,
   formatVia,
+  knownReleaseOf,
   release,
   skippedStop,
   skipsMinor,
@@ -86,7 +87,10 @@ function viaFor(running: readonly Running[], oldest: Running, journey: Journey):
   );
   // Other clusters may need the steps that this one has passed.
   const passed = given.filter((step) => !isAbove(step, oldest.version)).map(asRelease);
-  const catchUp = mustCatchUp ? [oldest.node.kubeletVersion] : [];
+  // The servers' own release may be one that has no image.
+  const known = knownReleaseOf(oldest.version.minor);
+  const ofServers = known && !isAbove(known, oldest.version) ? known : oldest.node.kubeletVersion;
+  const catchUp = mustCatchUp ? [ofServers] : [];
   const [lowest] = passed;
   const all = [...passed, ...catchUp, ...ahead];
   return formatVia(

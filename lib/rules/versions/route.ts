@@ -5,12 +5,16 @@ import { isServer, isWindows } from '../nodes/roles';
 import { trailsTooFar } from './upgrade-path';
 import { asRelease, parseKubeletVersion, parseRelease, standing } from './version';
 
-/** A Windows kubelet reports no revision. Until its Node has been told one, it is taken to be the first. */
+/** A Windows kubelet reports no revision, so our script there tells its Node. */
+export const lacksRevision = (node: Node): boolean =>
+  isWindows(node) && !node.kubeletVersion.includes('+');
+
+/** An unknown revision is taken to be the first. */
 export function isBehind(node: Node, version: string): boolean {
   const { kubeletVersion } = node;
-  const lacksRevision = isWindows(node) && !kubeletVersion.includes('+');
   return (
-    standing(lacksRevision ? `${kubeletVersion}+rke2r1` : kubeletVersion, version) === 'behind'
+    standing(lacksRevision(node) ? `${kubeletVersion}+rke2r1` : kubeletVersion, version) ===
+    'behind'
   );
 }
 
@@ -20,12 +24,16 @@ function wouldTrail(kubeletVersion: string, step: string): boolean {
 }
 
 /** An agent restarts only where the servers' next step would leave it too far behind, and at the end. */
-function agentSteps(node: Node, steps: readonly string[]): string[] {
+function agentSteps(
+  node: Node,
+  steps: readonly string[],
+  also: ReadonlySet<string> = new Set(),
+): string[] {
   const taken: string[] = [];
   for (const [index, step] of steps.entries()) {
     const next = steps[index + 1];
     const isNeeded = next === undefined || wouldTrail(taken.at(-1) ?? node.kubeletVersion, next);
-    if (isNeeded && isBehind(node, step)) taken.push(step);
+    if ((isNeeded || also.has(step)) && isBehind(node, step)) taken.push(step);
   }
   return taken;
 }
@@ -39,6 +47,8 @@ export class Route {
   constructor(
     readonly steps: readonly string[],
     private readonly nodes: readonly Node[],
+    /** A canary also takes each step that other agents take, so that it has tried it first. */
+    private readonly isCanary: (node: Node) => boolean,
   ) {
     const servers = nodes.filter(isServer);
     const reached = steps.findLastIndex((step) => !servers.some((node) => isBehind(node, step)));
@@ -51,12 +61,17 @@ export class Route {
 
   /** Those that the node has yet to take. */
   stepsOf(node: Node): readonly string[] {
-    const kind = `${isServer(node)} ${isWindows(node)} ${node.kubeletVersion}`;
+    const kind = `${isServer(node)} ${isWindows(node)} ${this.isCanary(node)} ${node.kubeletVersion}`;
     return cached(this.byKindOfNode, kind, () =>
       isServer(node)
         ? this.steps.filter((step) => isBehind(node, step))
-        : agentSteps(node, this.remaining),
+        : agentSteps(node, this.remaining, this.isCanary(node) ? this.stepsOfAgents() : undefined),
     );
+  }
+
+  private stepsOfAgents(): Set<string> {
+    const others = this.nodes.filter((node) => !isServer(node) && !this.isCanary(node));
+    return new Set(others.flatMap((node) => this.stepsOf(node)));
   }
 
   /** The earliest that any node has yet to take. */

@@ -57,6 +57,9 @@ const RELEASES = [
   'v1.37.1+rke2r1',
 ];
 
+export const knownReleaseOf = (minor: number): string | undefined =>
+  RELEASES.find((one) => release(one).minor === minor);
+
 export function release(text: string): Version {
   const version = parseRelease(text);
   if (!version) throw new Error(`${text} is not an RKE2 release`);
@@ -89,7 +92,7 @@ export const trailsTooFar = (kubelet: Version, apiServer: Version): boolean =>
 function stepsBetween(from: Version, to: Version, waived: readonly string[]): string[] {
   const minor = from.minor + 1;
   const isLast = minor >= to.minor;
-  const known = RELEASES.find((one) => release(one).minor === minor);
+  const known = knownReleaseOf(minor);
   if (!isLast && !known)
     return Array.from(
       { length: Math.min(to.minor - minor, 9) },

@@ -7,6 +7,7 @@ import {
   readdirSync,
   readFileSync,
   rmSync,
+  symlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -114,6 +115,15 @@ test('a swap that a reboot has cut short is done again, and the old binary is st
   host.write('running', OLD);
   expect([await host.runPod(), host.state()]).toEqual(['ok', [NEW, NEW]]);
   expect(host.read(`Program Files/rke2-upgrade/${NEW}/previous.exe`)).toBe(OLD);
+});
+
+test.each([
+  ['a kubelet that was started through a link', ['link']],
+  ['a process that has to be killed', ['process-lingers', 'killable']],
+])('%s is no obstacle', async (_, faults) => {
+  symlinkSync(host.path(`rke2/data/${OLD}-0a1b2c/bin`), host.path('rke2/bin'));
+  for (const fault of faults) host.write(`faults/${fault}`);
+  expect([await host.runPod(), host.calls()]).toEqual(['ok', [...ONE_RESTART, PUBLISHED]]);
 });
 
 test('as a check, it says what the node runs and writes no file', async () => {

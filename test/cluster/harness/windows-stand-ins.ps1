@@ -20,18 +20,20 @@ function Get-CimInstance($ClassName) {
   $crashes = $tag -eq $env:TEST_NEW -and (Test-Fault 'kubelet-crashes')
   [pscustomobject]@{
     ProcessId = if ($crashes) { Get-Random } else { 7 }
-    ExecutablePath = "$env:TEST_HOST/rke2/data/$tag-0a1b2c/bin/kubelet.exe"
+    ExecutablePath = "$env:TEST_HOST/rke2/$(if (Test-Fault 'link') { 'bin' } else { "data/$tag-0a1b2c/bin" })/kubelet.exe"
   }
 }
 
 function Get-Service { @{ Status = if (Get-State 'running') { 'Running' } else { 'Stopped' } } }
 function Get-Process { if ((Get-State 'running') -or (Test-Fault 'process-lingers')) { 'rke2' } }
 
+function Stop-Process { if (Test-Fault 'killable') { Remove-Item "$env:TEST_HOST/faults/process-lingers" } }
+
 function Stop-Service($Name) {
   Write-Call "stop $Name"
   if (Test-Fault 'stop') { throw 'Access is denied' }
   Set-State 'running' ''
-  if (Test-Fault 'container-dies') { Stop-Process -Id $env:TEST_JOB_ID -Force -ErrorAction SilentlyContinue }
+  if (Test-Fault 'container-dies') { Microsoft.PowerShell.Management\Stop-Process -Id $env:TEST_JOB_ID -Force -ErrorAction SilentlyContinue }
   if (Test-Fault 'host-reboots') { [Environment]::Exit(1) }
 }
 
@@ -42,6 +44,7 @@ function Start-Service($Name) {
   if ((Test-Fault 'any-start') -or ($tag -eq $env:TEST_NEW -and (Test-Fault 'start'))) {
     throw 'The service did not start'
   }
+  ln -sfn "$env:TEST_HOST/rke2/data/$tag-0a1b2c/bin" "$env:TEST_HOST/rke2/bin"
   Set-State 'running' $tag
 }
 

@@ -4,8 +4,8 @@ import { programsOn } from './observer';
 
 /** Waits for every Plan to be Complete, which must find all of RKE2 at the release and no cordon. */
 export async function expectCleanFinish(cluster: Rke2Cluster, release: string): Promise<void> {
-  const isComplete = ({ status }) =>
-    status.latestVersion === tagOf(release) &&
+  const isComplete = ({ metadata, status }) =>
+    (metadata.name.startsWith('via-') || status.latestVersion === tagOf(release)) &&
     status.conditions.some(({ type, status: value }) => type === 'Complete' && value === 'True');
   // After a relabelling, the Plans' Complete is for a moment that of the nodes that they had before.
   const hasFinished = async () =>

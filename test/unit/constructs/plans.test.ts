@@ -205,9 +205,12 @@ test('stages partition the Linux nodes that have not opted out, whatever labels 
           node['kubernetes.io/os'] === 'linux' &&
           !['disabled', 'false'].includes(node['rke2-upgrade']);
         expect(
-          stages.filter(({ spec }) =>
+          stages.filter(({ metadata, spec }) =>
             spec.nodeSelector.matchExpressions.every((requirement) =>
-              meets({ ...node, ...ADMITTED }, requirement),
+              meets(
+                { ...node, ...ADMITTED, 'rke2-upgrade/admitted-plan': metadata.name },
+                requirement,
+              ),
             ),
           ),
         ).toHaveLength(inRollout ? 1 : 0);

@@ -202,3 +202,86 @@ test('where agents have to catch up, a pool goes first and soaks, and Windows no
   const inOrder = ['agent-2', 'agent-1', 'windows-1'];
   expect(model.restarts).toEqual([...inOrder, 'server-1', ...inOrder]);
 });
+
+test('a server that has no Job yet gives way to a node that joins far behind', async () => {
+  const model = new Model(
+    [...servers(1, at(LONG_ROUTE[2])), ...agents(1, at(LONG_ROUTE[2]))],
+    [],
+    routeOf(4),
+  );
+  const kured = { kind: 'DaemonSet', metadata: { name: 'kured', namespace: 'kube-system' } };
+  // It keeps the claim at its first step.
+  model.more = () => [kured];
+  model.survives = (action) => action.type !== 'set-kured-lock';
+  await model.runUntil(() => model.outcome.state.ledger.claims.length > 0);
+  model.join({ name: 'joiner', role: 'agent', version: START });
+  model.more = () => [];
+  watch(model);
+  await model.finish();
+  expect(model.restarts.slice(0, 2)).toEqual(['joiner', 'server-1']);
+});
+
+test('a step that is corrected downwards ends no halt', async () => {
+  const model = new Model(
+    servers(1, at(START)),
+    [{ name: 'db', on: ['server-1'], brokenBy: LONG_ROUTE[0] }],
+    routeOf(2),
+  );
+  await model.runUntil(() => model.outcome.holds.get('server-1')?.id === 'halted');
+  model.commit({ ...routeOf(2), via: ['v1.29.14+rke2r1'] });
+  await model.runFor(30_000);
+  expect([model.restarts.length, model.outcome.holds.get('server-1').id]).toEqual([1, 'halted']);
+});
+
+test('an agent that a step has broken gets the correction before the servers go on', async () => {
+  const broken = 'v1.31.1+rke2r1';
+  const nodes = [...servers(1, at(LONG_ROUTE[2])), ...agents(1, at(START))];
+  const model = new Model(nodes, [{ name: 'db', on: ['agent-1'], brokenBy: broken }], {
+    ...routeOf(4),
+    via: [broken],
+  });
+  await model.runUntil(() => model.outcome.holds.get('agent-1')?.id === 'halted');
+  model.commit(routeOf(4));
+  await model.finish();
+  expect(model.restarts).toEqual(['agent-1', 'agent-1', 'server-1', 'agent-1']);
+});
+
+test('a canary tries each step that other agents take', async () => {
+  const canary = {
+    name: 'canary',
+    role: 'agent' as const,
+    version: LONG_ROUTE[1],
+    labels: { tier: 'canary' },
+  };
+  const pools = [{ name: 'canary', nodeLabel: { key: 'tier', values: ['canary'] }, soak: '2s' }];
+  const model = new Model([...servers(1, at(LONG_ROUTE[2])), ...agents(1, at(START)), canary], [], {
+    ...routeOf(5),
+    pools,
+  });
+  const taken = watch(model);
+  await model.finish();
+  expect([taken.canary, taken['agent-1']]).toEqual([
+    [31, 33],
+    [31, 33],
+  ]);
+});
+
+test('a node that joins in mid-step causes no second snapshot', async () => {
+  const model = new Model(servers(3, at(LONG_ROUTE[2])), [], routeOf(4));
+  const snapshots = [];
+  model.onRestart = ({ annotations }) => snapshots.push(annotations['rke2-upgrade/snapshot']);
+  await model.runUntil(() => model.restarts.length > 0);
+  model.join({ name: 'joiner', role: 'agent', version: START });
+  await model.finish();
+  expect([model.restarts[1], snapshots.filter(Boolean).length]).toEqual(['joiner', 1]);
+});
+
+test('a Windows node is not released until its Job says that the swap has held', async () => {
+  const nodes = [
+    ...servers(1, at(LONG_ROUTE[0])),
+    ...windows(2, { ...at(START), isSilent: true } as object),
+  ];
+  const model = new Model(nodes, [], { ...routeOf(1), windowsNodes: true });
+  await model.runFor(30_000);
+  expect([model.restarts, model.node('windows-1').cordoned]).toEqual([['windows-1'], true]);
+});

@@ -210,7 +210,7 @@ describe('the remedy for another server', () => {
     [
       'has been broken past the timeout',
       { ...replacing, more: claimed({ at: NOW - 2_000_000 }) },
-      /pin a version that mends it/,
+      /put a version that mends it/,
     ],
     ['may be rebooting', { nodes: withFirst({ downFor: 600 }) }, /journalctl -u rke2-server$/],
   ])('that %s deletes nothing', async (_, scene, remedy) => {
