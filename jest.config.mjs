@@ -13,6 +13,7 @@ export default {
     project('cluster', 'cluster/direct'),
     project('suc', 'cluster/suc'),
     project('faults', 'cluster/faults'),
+    project('prometheus', 'cluster/prometheus'),
     project('gitops', 'cluster/gitops'),
     project('rke2', 'rke2'),
   ],

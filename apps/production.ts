@@ -6,6 +6,7 @@ new RollingRke2Upgrade(new Chart(app, 'production'), 'upgrade', {
   version: 'v1.34.10+rke2r1',
   paused: false,
   etcdSnapshot: { retention: 10 },
+  servers: { soak: '30m', approval: true },
   pools: [
     { name: 'canary', nodeLabel: { key: 'tier', values: ['canary'] }, soak: '1h' },
     {
@@ -22,5 +23,9 @@ new RollingRke2Upgrade(new Chart(app, 'production'), 'upgrade', {
   ],
   blackoutDates: ['2027-11-26', '2027-12-20..2028-01-02'],
   gate: { settle: '1m', waitForPods: { matchLabels: { kind: 'batch' } }, ignore: ['ci/*'] },
+  hooks: { afterNode: { image: 'registry.example.com/platform/smoke-test:1.4', timeout: '2m' } },
+  clusterName: 'production',
+  notify: [{ url: { secretName: 'slack', key: 'url' }, format: 'slack' }],
+  monitoring: true,
 });
 app.synth();

@@ -30,7 +30,7 @@ spec:
   healthCheckExprs:
     - apiVersion: upgrade.cattle.io/v1
       kind: Plan
-      failed: has(status.conditions) && status.conditions.exists(c, c.status == 'False' && (c.type in ['Validated', 'LatestResolved'] || (has(c.reason) && c.reason == 'JobFailed' && (!has(spec.version) || (has(status.latestVersion) && status.latestVersion == spec.version.replace('+', '-'))))))
+      failed: has(status.conditions) && status.conditions.exists(c, c.status == 'False' && (c.type in ['Validated', 'LatestResolved'] || (has(c.reason) && c.reason in ['JobFailed', 'Halted'] && (!has(spec.version) || (has(status.latestVersion) && status.latestVersion == spec.version.replace('+', '-'))))))
       current: (!has(spec.version) || (has(status.latestVersion) && status.latestVersion == spec.version.replace('+', '-'))) && has(status.conditions) && status.conditions.exists(c, c.type == 'Complete' && c.status == 'True')
 ---
 # Everything but the Plans. It depends on nothing, so that a pause never waits for staging.
@@ -70,5 +70,5 @@ spec:
   healthCheckExprs:
     - apiVersion: upgrade.cattle.io/v1
       kind: Plan
-      failed: has(status.conditions) && status.conditions.exists(c, c.status == 'False' && (c.type in ['Validated', 'LatestResolved'] || (has(c.reason) && c.reason == 'JobFailed' && (!has(spec.version) || (has(status.latestVersion) && status.latestVersion == spec.version.replace('+', '-'))))))
+      failed: has(status.conditions) && status.conditions.exists(c, c.status == 'False' && (c.type in ['Validated', 'LatestResolved'] || (has(c.reason) && c.reason in ['JobFailed', 'Halted'] && (!has(spec.version) || (has(status.latestVersion) && status.latestVersion == spec.version.replace('+', '-'))))))
       current: (!has(spec.version) || (has(status.latestVersion) && status.latestVersion == spec.version.replace('+', '-'))) && has(status.conditions) && status.conditions.exists(c, c.type == 'Complete' && c.status == 'True')

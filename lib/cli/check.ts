@@ -1,16 +1,16 @@
 import { Option, type Command } from 'commander';
-import { qualified } from '../rules/model';
-import { CannotRun } from './cannot-run';
-import { buildCheckReport, type CheckReport } from './checks/report';
-import { collect, COLLECTIONS, READ_BY_GATE, type CollectionName } from './cluster/collections';
-import { readManifests } from './cluster/manifests';
-import { takeSnapshot, withApplied, withAwaited } from './cluster/snapshot';
-import { openSource, savedSource, type Source } from './cluster/sources';
-import { EXIT, withCommonFlags, type CommonFlags } from './flags';
 import type { RawObject } from '../kube/shapes';
+import { buildCheckReport, type CheckReport } from './checks/report';
+import { chooseClusters, theOnly } from './cluster/clusters';
+import { READ_BY_GATE, type CollectionName } from './cluster/collections';
+import { readManifests } from './cluster/manifests';
+import { savedSource, type Source } from './cluster/sources';
+import { EXIT, withFleetFlags, type CommonFlags } from './flags';
+import { isFleet, reportOnFleet } from './fleet';
 import { renderCheck } from './output/check';
+import { CHECK_VIEW } from './output/fleet';
 import { asJson, terminalOf } from './output/layout';
-import { choosePlans, Subject } from './subject';
+import { readSubject } from './read-subject';
 
 const READS: readonly CollectionName[] = [
   ...READ_BY_GATE,
@@ -25,6 +25,7 @@ Examples:
   rke2-rollout check                   the Plans in the cluster
   rke2-rollout check dist/             synthesized Plans, before they are applied
   rke2-rollout check --offline dist/   the Plans alone, with no cluster
+  rke2-rollout check --all-contexts    a row for each cluster
   rke2-rollout check --from saved.json`;
 
 /** Judges the Plans in `files` as if applied, or without them the Plans in the cluster. */
@@ -33,42 +34,39 @@ export async function check(
   files?: readonly RawObject[],
   namespace?: string,
 ): Promise<CheckReport> {
-  const manifests = files?.map((raw) => ({ ...raw, metadata: { namespace, ...raw.metadata } }));
-  const given = manifests && collect(COLLECTIONS.plans, manifests).map(qualified);
-  const twice = given?.find((name, index) => given.indexOf(name) !== index);
-  if (twice)
-    throw new CannotRun(
-      `the files define the Plan ${twice} more than once; name one cluster's files`,
-    );
-
-  const [cluster, metrics] = await Promise.all([
-    takeSnapshot(source, READS, namespace),
+  const [subject, metrics] = await Promise.all([
+    readSubject(source, READS, files, namespace),
     source.metrics(),
   ]);
-  const noPlans = cluster.unread.get('plans');
-  if (!manifests && noPlans)
-    throw new CannotRun(`cannot read Plans (${noPlans}); name the files that hold them`);
-  const snapshot = await withAwaited(manifests ? withApplied(cluster, manifests) : cluster, source);
-  return buildCheckReport(new Subject(snapshot, choosePlans(snapshot, namespace, given)), metrics);
+  return buildCheckReport(subject, metrics);
 }
 
 export function addCheckCommand(program: Command): void {
-  withCommonFlags(program.command('check'))
+  withFleetFlags(program.command('check'))
     .description('say what Plans would do to a cluster, and what is in their way')
     .argument(
       '[files...]',
       "files or folders of manifests, or '-'; without any, the Plans in the cluster",
     )
     .addOption(
-      new Option('--offline', 'read no cluster').conflicts(['from', 'kubeconfig', 'context']),
+      new Option('--offline', 'read no cluster').conflicts([
+        'from',
+        'kubeconfig',
+        'context',
+        'allContexts',
+      ]),
     )
     .addHelpText('after', EXAMPLES)
     .action(async (paths: string[], flags: CommonFlags & { offline?: boolean }) => {
       const manifests = paths.length > 0 ? await readManifests(paths) : undefined;
-      const report = await check(
-        flags.offline ? savedSource([], '--offline') : await openSource(flags),
-        manifests,
-        flags.namespace,
+      const ask = (source: Source) => check(source, manifests, flags.namespace);
+      const clusters = flags.offline ? [] : await chooseClusters(flags);
+      if (isFleet(clusters, flags)) {
+        process.exitCode = await reportOnFleet(clusters, flags, ask, CHECK_VIEW);
+        return;
+      }
+      const report = await ask(
+        flags.offline ? savedSource([], '--offline') : await theOnly(clusters).open(),
       );
       process.stdout.write(
         flags.output === 'json'

@@ -1,30 +1,39 @@
 import { Option, type Command } from 'commander';
-import type { SourceFlags } from './cluster/sources';
+import type { ClusterFlags } from './cluster/clusters';
 
-export interface CommonFlags extends SourceFlags {
+export interface CommonFlags extends ClusterFlags {
   readonly namespace?: string;
-  readonly output: 'text' | 'json';
+  readonly output: 'text' | 'json' | 'markdown';
 }
 
 export const EXIT = { fine: 0, errorsFound: 1, couldNotRun: 2 } as const;
 
-export function withCommonFlags(command: Command): Command {
-  const from = new Option(
+const repeatable = (flags: string, description: string): Option =>
+  new Option(flags, description).argParser((value, earlier: string[] = []) => [...earlier, value]);
+
+/** A second `--context` is kept too, so that a command for one cluster can refuse it. */
+export function withClusterFlags(command: Command): Command {
+  return command
+    .option('--kubeconfig <file>', 'the kubeconfig to use')
+    .addOption(repeatable('--context <name>', 'the kubeconfig context to use'))
+    .option('-n, --namespace <name>', 'only the Plans in this namespace');
+}
+
+export function withReadingFlags(command: Command, formats = ['text', 'json']): Command {
+  const from = repeatable(
     '--from <file>',
     "read saved 'kubectl get -o json|yaml' output, not a cluster; repeatable",
   );
-  return command
-    .option('--kubeconfig <file>', 'the kubeconfig to use')
-    .option('--context <name>', 'the kubeconfig context to use')
-    .addOption(
-      from
-        .argParser((file, earlier: string[] = []) => [...earlier, file])
-        .conflicts(['kubeconfig', 'context']),
-    )
-    .option('-n, --namespace <name>', 'only the Plans in this namespace')
+  return withClusterFlags(command)
+    .addOption(from.conflicts(['kubeconfig', 'context']))
     .addOption(
       new Option('-o, --output <format>', 'the form of the output')
-        .choices(['text', 'json'])
+        .choices(formats)
         .default('text'),
     );
+}
+
+export function withFleetFlags(command: Command): Command {
+  const all = new Option('--all-contexts', 'a row for each context, as with several --context');
+  return withReadingFlags(command).addOption(all.conflicts(['from', 'context']));
 }

@@ -3,15 +3,29 @@ import { Command, CommanderError } from 'commander';
 import { messageOf } from '../kube/api';
 import { addCheckCommand } from './check';
 import { EXIT } from './flags';
+import { addHistoryCommand } from './history';
+import { addPlanCommand } from './plan';
 import { addStatusCommand } from './status';
+import { addApproveCommand } from './steering/approve';
+import { addNodeCommands } from './steering/node-requests';
+import { addPauseCommands } from './steering/pause';
+import { printable } from '../rules/wording';
 
 const program = new Command('rke2-rollout')
   .description(
-    'Explains RKE2 upgrades under system-upgrade-controller. It only reads.\nExit codes: 0 fine, 1 errors found, 2 could not run.',
+    'Explains and steers RKE2 upgrades under system-upgrade-controller.\nExit codes: 0 fine, 1 errors found, 2 could not run.',
   )
   .exitOverride();
+program.commandsGroup('Commands that only read:');
 addCheckCommand(program);
+addPlanCommand(program);
 addStatusCommand(program);
+addHistoryCommand(program);
+program.commandsGroup('Commands that change the rollout:');
+addPauseCommands(program);
+addApproveCommand(program);
+addNodeCommands(program);
+program.commandsGroup('Help:').helpCommand(true);
 
 // A reader such as `head` has had enough. A `--wait` that is cut short must not pass for one that succeeded.
 process.stdout.on('error', () => process.exit(process.exitCode ?? EXIT.couldNotRun));
@@ -20,7 +34,7 @@ void program
   .parseAsync()
   .catch((error: unknown) => {
     if (!(error instanceof CommanderError))
-      process.stderr.write(`rke2-rollout: ${messageOf(error).split('\n')[0]}\n`);
+      process.stderr.write(`rke2-rollout: ${printable(messageOf(error)).split('\n')[0]}\n`);
     process.exitCode =
       error instanceof CommanderError && error.exitCode === 0 ? EXIT.fine : EXIT.couldNotRun;
   })

@@ -1,12 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { formatDuration, parseDuration } from '../rules/amounts';
+import { HALT_CONFIRMED_MS } from '../rules/history/halt-events';
 import { parseRelease } from '../rules/versions/version';
 import { CannotRun, LoginRefused } from './cannot-run';
 import { READ_BY_GATE, type CollectionName } from './cluster/collections';
 import { takeSnapshot, withAwaited } from './cluster/snapshot';
-import { openSource, type Source } from './cluster/sources';
-import { EXIT, withCommonFlags, type CommonFlags } from './flags';
+import { chooseClusters, theOnly } from './cluster/clusters';
+import type { Source } from './cluster/sources';
+import { isFleet, reportOnFleet } from './fleet';
+import { STATUS_VIEW } from './output/fleet';
+import { EXIT, withFleetFlags, type CommonFlags } from './flags';
 import { jsonFollower, logFollower, screenFollower, type Follower } from './output/follow';
 import { asJson, terminalOf, type Terminal } from './output/layout';
 import { renderStatus } from './output/status';
@@ -23,14 +27,13 @@ interface StatusFlags extends CommonFlags {
 const READS: readonly CollectionName[] = [...READ_BY_GATE, 'namespaces', 'resolveFailures'];
 
 const REFRESH_MS = 500;
-/** A pull that fails once, or a Job that SUC is replacing, looks like a halt for a moment. */
-const HALT_CONFIRMED_MS = 15_000;
 const HALT_SHOWN_MS = 3000;
 
 const EXAMPLES = `
 Examples:
   rke2-rollout status
   rke2-rollout status --watch
+  rke2-rollout status --all-contexts
   rke2-rollout status --wait --target v1.34.10+rke2r1 --timeout 2h`;
 
 export async function status(
@@ -99,7 +102,7 @@ function release(text: string): string {
 }
 
 export function addStatusCommand(program: Command): void {
-  withCommonFlags(program.command('status'))
+  withFleetFlags(program.command('status'))
     .description("show each stage's progress and each node's state")
     .addOption(new Option('-w, --watch', 'keep showing it').conflicts('from'))
     .addOption(
@@ -117,7 +120,17 @@ export function addStatusCommand(program: Command): void {
     .addHelpText('after', EXAMPLES)
     .action(async (flags: StatusFlags) => {
       const follows = Boolean(flags.watch ?? flags.wait);
-      const source = await openSource(flags, follows);
+      const clusters = await chooseClusters(flags);
+      if (isFleet(clusters, flags) && !follows) {
+        process.exitCode = await reportOnFleet(
+          clusters,
+          flags,
+          (one) => status(one, flags),
+          STATUS_VIEW,
+        );
+        return;
+      }
+      const source = await theOnly(clusters, '--wait or --watch').open(follows);
       const terminal = terminalOf(process.stdout, process.env);
       if (follows) {
         const follower = followerFor(flags, terminal);

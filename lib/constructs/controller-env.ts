@@ -1,7 +1,7 @@
 import type * as k8s from 'cdk8s-plus-27/lib/imports/k8s';
 import { formatDuration } from '../rules/amounts';
 import { SUC_LABEL } from '../rules/names';
-import { literal } from './emit';
+import { literal } from '../rules/wording';
 import { imageOf } from './images';
 import type { ControllerConfig } from './props/schema';
 
@@ -11,12 +11,15 @@ const FINISHED_JOB_SECONDS = 120;
 const JOB_RETRIES = 99;
 
 // Without apiVersion, a server-side apply over upstream's install conflicts.
-const fromField = (name: string, fieldPath: string): k8s.EnvVar => ({
+export const fromField = (name: string, fieldPath: string): k8s.EnvVar => ({
   name,
   valueFrom: { fieldRef: { apiVersion: 'v1', fieldPath } },
 });
 
-function proxyEnv({ proxy }: ControllerConfig): k8s.EnvVar[] {
+export function proxyEnv(
+  { proxy }: Pick<ControllerConfig, 'proxy'>,
+  translate = (entry: string): string[] => [entry],
+): k8s.EnvVar[] {
   if (!proxy) return [];
   const addresses = Object.entries({
     HTTPS_PROXY: proxy.httpsProxy,
@@ -36,10 +39,10 @@ function proxyEnv({ proxy }: ControllerConfig): k8s.EnvVar[] {
     '127.0.0.1',
     '.svc',
     '.cluster.local',
-    proxy.clusterCidr,
-    proxy.serviceCidr,
+    ...proxy.clusterCidr.split(','),
+    ...proxy.serviceCidr.split(','),
     ...proxy.noProxy,
-  ];
+  ].flatMap(translate);
   return [...addresses, { name: 'NO_PROXY', value: [...new Set(direct)].join(',') }];
 }
 

@@ -1,11 +1,11 @@
 /** What the controller trusts when it reads a channel. Its image has no certificates at all. */
 import { createHash } from 'node:crypto';
 import * as k8s from 'cdk8s-plus-27/lib/imports/k8s';
+import { CA_BUNDLE_FOLDER } from '../rules/names';
 import type { ControllerConfig } from './props/schema';
 
 /** Client-side apply copies an object into an annotation of at most 256 KiB, so a large bundle is split. */
 const PART_BYTES = 128 * 1024;
-const BUNDLE_DIRECTORY = '/run/ca-bundle';
 /** Go's own directories, which `SSL_CERT_DIR` would otherwise replace. */
 const SYSTEM_DIRECTORIES = ['/etc/ssl/certs', '/etc/pki/tls/certs'];
 /** With the folders that the distributions' links point into. */
@@ -16,11 +16,14 @@ const HOST_DIRECTORIES = [
   '/var/lib/ca-certificates',
 ];
 
-export interface Trust {
-  readonly configMaps: readonly unknown[];
+export interface PodParts {
   readonly env: k8s.EnvVar[];
   readonly volumes: k8s.Volume[];
   readonly mounts: k8s.VolumeMount[];
+}
+
+export interface Trust extends PodParts {
+  readonly configMaps: readonly unknown[];
   /** Go reads certificates once, so a new bundle has to change the pod. */
   readonly podAnnotations?: Record<string, string>;
 }
@@ -36,12 +39,31 @@ function split(certificates: readonly string[]): string[] {
   return parts;
 }
 
-export function controllerTrust({
+/** `caBundle` as ConfigMaps, and what mounts them. */
+export function bundleTrust({
   namespace,
   caBundle,
-  hostCertificates,
-}: ControllerConfig): Trust {
-  const host = (hostCertificates ? HOST_DIRECTORIES : []).map((path) => ({
+}: Pick<ControllerConfig, 'namespace' | 'caBundle'>): Omit<Trust, 'env'> {
+  if (!caBundle) return { configMaps: [], volumes: [], mounts: [] };
+  const parts = split(caBundle).map((pem, index) => ({
+    name: `rke2-upgrade-ca-${index + 1}`,
+    pem,
+  }));
+  const sources = parts.map(({ name }) => ({ configMap: { name } }));
+  return {
+    configMaps: parts.map(({ name, pem }): unknown =>
+      k8s.KubeConfigMap.manifest({ metadata: { name, namespace }, data: { [`${name}.pem`]: pem } }),
+    ),
+    volumes: [{ name: 'ca-bundle', projected: { sources } }],
+    mounts: [{ name: 'ca-bundle', mountPath: CA_BUNDLE_FOLDER, readOnly: true }],
+    podAnnotations: {
+      'rke2-upgrade/ca-bundle': createHash('sha256').update(caBundle.join('')).digest('hex'),
+    },
+  };
+}
+
+export function controllerTrust(config: ControllerConfig): Trust {
+  const host = (config.hostCertificates ? HOST_DIRECTORIES : []).map((path) => ({
     path,
     name: path.slice(1).replaceAll('/', '-'),
   }));
@@ -50,27 +72,12 @@ export function controllerTrust({
     hostPath: { path, type: 'DirectoryOrCreate' },
   }));
   const mounts = host.map(({ name, path }) => ({ name, mountPath: path, readOnly: true }));
-  if (!caBundle) return { configMaps: [], env: [], volumes, mounts };
-
-  const parts = split(caBundle).map((pem, index) => ({
-    name: `rke2-upgrade-ca-${index + 1}`,
-    pem,
-  }));
+  const bundle = bundleTrust(config);
+  const directories = [CA_BUNDLE_FOLDER, ...SYSTEM_DIRECTORIES].join(':');
   return {
-    configMaps: parts.map(({ name, pem }): unknown =>
-      k8s.KubeConfigMap.manifest({ metadata: { name, namespace }, data: { [`${name}.pem`]: pem } }),
-    ),
-    env: [{ name: 'SSL_CERT_DIR', value: [BUNDLE_DIRECTORY, ...SYSTEM_DIRECTORIES].join(':') }],
-    volumes: [
-      ...volumes,
-      {
-        name: 'ca-bundle',
-        projected: { sources: parts.map(({ name }) => ({ configMap: { name } })) },
-      },
-    ],
-    mounts: [...mounts, { name: 'ca-bundle', mountPath: BUNDLE_DIRECTORY, readOnly: true }],
-    podAnnotations: {
-      'rke2-upgrade/ca-bundle': createHash('sha256').update(caBundle.join('')).digest('hex'),
-    },
+    ...bundle,
+    env: config.caBundle ? [{ name: 'SSL_CERT_DIR', value: directories }] : [],
+    volumes: [...volumes, ...bundle.volumes],
+    mounts: [...mounts, ...bundle.mounts],
   };
 }

@@ -25,6 +25,3 @@ export class Emitter {
     return object;
   }
 }
-
-/** Kubernetes expands `$(NAME)` in a container's command and environment; doubling the `$` keeps it text. */
-export const literal = (value: string): string => value.replaceAll('$', () => '$$');

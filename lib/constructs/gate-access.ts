@@ -2,6 +2,7 @@ import type * as k8s from 'cdk8s-plus-27/lib/imports/k8s';
 import { indexBy } from '../rules/lists';
 import {
   GATE_NAME,
+  HISTORY_CONFIG_MAP,
   LEDGER_CONFIG_MAP,
   PAUSE_CONFIG_MAP,
   SETTINGS_CONFIG_MAP,
@@ -23,10 +24,12 @@ const IN_CLUSTER = [
   rule('ceph.rook.io', ['cephclusters'], WATCH),
 ];
 
+const OWN_CONFIG_MAPS = [LEDGER_CONFIG_MAP, HISTORY_CONFIG_MAP];
+
 const IN_NAMESPACE = [
   rule('upgrade.cattle.io', ['plans/status'], ['patch']),
-  rule('', ['configmaps'], READ, [SETTINGS_CONFIG_MAP, PAUSE_CONFIG_MAP, LEDGER_CONFIG_MAP]),
-  rule('', ['configmaps'], ['create', 'patch', 'update'], [LEDGER_CONFIG_MAP]),
+  rule('', ['configmaps'], READ, [SETTINGS_CONFIG_MAP, PAUSE_CONFIG_MAP, ...OWN_CONFIG_MAPS]),
+  rule('', ['configmaps'], ['create', 'patch', 'update'], OWN_CONFIG_MAPS),
   rule('', ['pods'], ['create', 'delete']),
   rule('', ['events'], ['create']),
   rule('batch', ['jobs'], ['delete']),

@@ -4,6 +4,8 @@ import * as k8s from 'cdk8s-plus-27/lib/imports/k8s';
 import {
   APP_NAME_LABEL,
   GATE_NAME,
+  GATE_VARIABLE,
+  METRICS_PORT,
   NO_PREEMPTION_CLASS,
   SETTINGS_CONFIG_MAP,
   SETTINGS_KEY,
@@ -11,11 +13,15 @@ import {
 import { DAY_SECONDS, DAYS } from '../rules/schedule/window';
 import { UNPRIVILEGED } from '../rules/security';
 import { SETTINGS_FORMAT, type Settings } from '../rules/state/settings';
+import { fromField } from './controller-env';
+import type { PodParts } from './controller-trust';
 import { imageOf, pullSecretsOf } from './images';
+import { METRICS_PORT_NAME } from './monitoring';
 import { onServers } from './on-servers';
 import type { GateConfig, RolloutConfig } from './props/schema';
 import { digestOf, type PlannedStage } from './stage-list';
 import { stepsOf } from './step-list';
+import { webhookParts } from './webhooks';
 
 const CODE_FOLDER = '/run/gate';
 const CODE_FILE = 'main.js';
@@ -53,12 +59,14 @@ export function gateSettingsManifest(
     channel: config.channel,
     via: stepsOf(config.via, config.windowsNodes !== false),
     paused: config.paused,
-    stages: stages.map(({ plan, concurrency, cordon, drain, soak }) => ({
+    stages: stages.map(({ plan, name, concurrency, cordon, drain, soak, approval }) => ({
       plan,
+      name,
       concurrency,
       cordon,
       drain: drain || undefined,
       soakMs: soak,
+      approval: approval || undefined,
     })),
     stagesDigest: digestOf(stages, config.via),
     verifyPlan: config.planNames.verify,
@@ -72,6 +80,7 @@ export function gateSettingsManifest(
     waitFor: gate.waitFor,
     waitForPods: gate.waitForPods,
     kuredDaemonSet: gate.kuredDaemonSet,
+    hooks: config.hooks,
     etcdSnapshot: config.etcdSnapshot !== false,
     imagePullPolicy: config.imagePullPolicy,
   };
@@ -92,7 +101,7 @@ export function priorityClassManifest(): unknown {
   });
 }
 
-function gateContainer(config: RolloutConfig): k8s.Container {
+function gateContainer(config: RolloutConfig, webhooks: PodParts): k8s.Container {
   const amounts = (cpu: string, memory: string) => ({
     cpu: k8s.Quantity.fromString(cpu),
     memory: k8s.Quantity.fromString(memory),
@@ -108,14 +117,18 @@ function gateContainer(config: RolloutConfig): k8s.Container {
       '--heap-growing-percent=10',
       `${CODE_FOLDER}/${CODE_FILE}`,
     ],
+    env: [fromField(GATE_VARIABLE.podAddress, 'status.podIP'), ...webhooks.env],
+    ports: [{ name: METRICS_PORT_NAME, containerPort: METRICS_PORT, protocol: 'TCP' }],
     resources: { requests: amounts('20m', '128Mi'), limits: amounts('1', '512Mi') },
     securityContext: UNPRIVILEGED,
-    volumeMounts: [{ name: 'code', mountPath: CODE_FOLDER, readOnly: true }],
+    volumeMounts: [{ name: 'code', mountPath: CODE_FOLDER, readOnly: true }, ...webhooks.mounts],
   };
 }
 
 export function gateDeploymentManifest(config: RolloutConfig): unknown {
   const labels = { [APP_NAME_LABEL]: GATE_NAME };
+  const webhooks = webhookParts(config);
+  const annotations = { 'rke2-upgrade/code': gateCode().hash };
   // Recreate would wait for ever for a pod on a dead node, and a surge for a second server.
   const rollingUpdate = {
     maxSurge: k8s.IntOrString.fromNumber(0),
@@ -127,14 +140,14 @@ export function gateDeploymentManifest(config: RolloutConfig): unknown {
       selector: { matchLabels: labels },
       strategy: { type: 'RollingUpdate', rollingUpdate },
       template: {
-        metadata: { labels, annotations: { 'rke2-upgrade/code': gateCode().hash } },
+        metadata: { labels, annotations },
         spec: {
           ...onServers(GATE_NAME, LEAVE_DEAD_NODE_SECONDS),
           serviceAccountName: GATE_NAME,
           priorityClassName: NO_PREEMPTION_CLASS,
           imagePullSecrets: pullSecretsOf(config),
-          containers: [gateContainer(config)],
-          volumes: [{ name: 'code', configMap: { name: GATE_NAME } }],
+          containers: [gateContainer(config, webhooks)],
+          volumes: [{ name: 'code', configMap: { name: GATE_NAME } }, ...webhooks.volumes],
         },
       },
     },

@@ -18,12 +18,14 @@ end
 local wanted = obj.spec.version
 if wanted ~= nil and (string.gsub(wanted, "[+]", "-")) ~= status.latestVersion then return health end
 
+local gate = conditions.Settled
+if gate ~= nil and gate.reason == "Halted" then return { status = "Degraded", message = gate.message } end
+
 local complete = conditions.Complete
 if complete == nil then return health end
 if complete.status == "True" then return { status = "Healthy", message = status.latestVersion } end
 if complete.reason == "JobFailed" then return { status = "Degraded", message = complete.message } end
 health.message = "Rolling out " .. (status.latestVersion or "the channel's version") .. "; rke2-rollout status says more"
-local gate = conditions.Settled
 if gate ~= nil and gate.status == "False" and gate.message ~= nil then health.message = gate.message end
 return health
 `;
@@ -45,7 +47,7 @@ export const FLUX_PLAN_HEALTH = {
   apiVersion: 'upgrade.cattle.io/v1',
   kind: 'Plan',
   failed: hasCondition(
-    `c.status == 'False' && (c.type in ['Validated', 'LatestResolved'] || (has(c.reason) && c.reason == 'JobFailed' && ${STATUS_IS_CURRENT}))`,
+    `c.status == 'False' && (c.type in ['Validated', 'LatestResolved'] || (has(c.reason) && c.reason in ['JobFailed', 'Halted'] && ${STATUS_IS_CURRENT}))`,
   ),
   current: `${STATUS_IS_CURRENT} && ${hasCondition("c.type == 'Complete' && c.status == 'True'")}`,
 } as const;

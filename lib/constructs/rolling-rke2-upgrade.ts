@@ -2,6 +2,7 @@ import { Chart, type ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { asTag } from '../rules/versions/version';
 import { SystemUpgradeController } from './controller';
+import { bundleTrust } from './controller-trust';
 import { Emitter } from './emit';
 import { gateGrant } from './gate-access';
 import {
@@ -12,6 +13,7 @@ import {
 } from './gate-objects';
 import { imageOf } from './images';
 import { jobGrant } from './job-access';
+import { podMonitorManifest, prometheusRuleManifest } from './monitoring';
 import { PlanCrd } from './plan-crd';
 import { stagePlanManifest, stepPlanManifests, verifyPlanManifest } from './plans';
 import type { ImageRole } from './props/declarations/images';
@@ -61,6 +63,8 @@ export class RollingRke2Upgrade extends Construct {
   readonly gateDeployment?: ApiObject;
   /** Of the pods that only check or wait. */
   readonly priorityClass?: ApiObject;
+  readonly podMonitor?: ApiObject;
+  readonly prometheusRule?: ApiObject;
   /** By name, in the order in which they run. */
   readonly plans: Readonly<Record<string, ApiObject>>;
   /** Every image to mirror. With a channel, the upgrade image has no tag: each release is one. */
@@ -70,7 +74,7 @@ export class RollingRke2Upgrade extends Construct {
     super(scope, id);
     const config = parseRolloutProps(this.node.path, props);
     this.refuseSecondRollout();
-    const { gate, version } = config;
+    const { gate, version, namespace, monitoring } = config;
     const stages = stagesOf(config);
 
     if (config.crd) this.crd = new PlanCrd(this, 'Crd');
@@ -85,11 +89,21 @@ export class RollingRke2Upgrade extends Construct {
     const emitter = new Emitter(this, this.controller?.deployment ?? this.crd?.definition);
     this.jobAccess = emitAccess(emitter, jobGrant(config, stages));
     if (gate) {
-      this.gateAccess = emitAccess(emitter, gateGrant(config.namespace, gate, stages), 'OfGate');
+      this.gateAccess = emitAccess(emitter, gateGrant(namespace, gate, stages), 'OfGate');
       this.priorityClass = emitter.add('PriorityClass', priorityClassManifest());
       this.gateCode = emitter.add('GateCode', gateCodeManifest(config));
       this.gateSettings = emitter.add('GateSettings', gateSettingsManifest(config, gate, stages));
+      if (!this.controller)
+        for (const [index, manifest] of bundleTrust(config).configMaps.entries())
+          emitter.add(`CaBundle${index + 1}`, manifest);
       this.gateDeployment = emitter.add('Gate', gateDeploymentManifest(config));
+    }
+    if (gate && monitoring) {
+      this.podMonitor = emitter.add('PodMonitor', podMonitorManifest(namespace, monitoring));
+      this.prometheusRule = emitter.add(
+        'PrometheusRule',
+        prometheusRuleManifest(namespace, monitoring, gate),
+      );
     }
     const manifests = stepPlanManifests(config, stages);
     for (const stage of stages)
@@ -107,6 +121,7 @@ export class RollingRke2Upgrade extends Construct {
       ...ofEachStep('upgrade'),
       ...(config.windowsNodes ? ofEachStep('windowsUpgrade') : []),
       ...(gate ? [imageOf('gate', config)] : []),
+      ...new Set(Object.values(config.hooks ?? {}).flatMap((hook) => hook?.image ?? [])),
     ];
   }
 

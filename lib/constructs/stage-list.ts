@@ -8,7 +8,10 @@ export interface PlannedStage extends StageConfig {
   readonly plan: string;
   readonly role: Role;
   readonly requirements: readonly Requirement[];
+  /** What `rke2-rollout approve` calls it. */
+  readonly name?: string;
   readonly soak?: number;
+  readonly approval?: boolean;
 }
 
 /** The stages in the order in which they run. */
@@ -21,8 +24,11 @@ export function stagesOf({
   gate,
   windowsNodes,
 }: RolloutConfig): PlannedStage[] {
+  const { soak, approval, ...ofEachServer } = servers;
   const serverStage = (role: 'etcd' | 'server'): PlannedStage => ({
-    ...servers,
+    ...ofEachServer,
+    // Once, after the last of the servers.
+    ...(role === 'server' && { name: 'servers', soak, approval }),
     plan: planNames[role],
     role,
     requirements: stageRequirements(role, nodeSelector),
@@ -41,6 +47,7 @@ export function stagesOf({
       : [serverStage('server'), serverStage('etcd')]),
     ...pools.map(({ name, nodeLabel, ...stage }, index): PlannedStage => ({
       ...stage,
+      name,
       plan: `${name}-plan`,
       role: 'agent',
       requirements: stageRequirements('agent', nodeSelector, labels.slice(0, index), nodeLabel),

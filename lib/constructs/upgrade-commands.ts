@@ -1,7 +1,12 @@
 /** Commands for the rke2-upgrade image. They use neither `${` nor `$$`, which Flux and Kubernetes would rewrite. */
 import { HOST_CHECKS } from '../rules/hosts/checks';
 import { HOST_CHECK_FUNCTIONS } from '../rules/hosts/script';
-import { ADMITTED_LABEL, SNAPSHOT_ANNOTATION, WAIVED_ANNOTATION } from '../rules/names';
+import {
+  ADMITTED_LABEL,
+  SNAPSHOT_ANNOTATION,
+  SNAPSHOT_NAME_ANNOTATION,
+  WAIVED_ANNOTATION,
+} from '../rules/names';
 import { shellWord } from '../rules/wording';
 
 const ENTRYPOINT = '/bin/upgrade.sh';
@@ -82,9 +87,12 @@ mkdir -p "$(dirname "$taken")"
 touch "$taken"
 # A save exits 0 even if it wrote nothing, so the proof is a file with this pod's own name for it.
 name=${SNAPSHOT_PREFIX}-$(echo "$order" | cut -d@ -f1)-$(echo "$SYSTEM_UPGRADE_POD_UID" | cut -c1-8)
-snapshots ls > /dev/null && snapshots save --name "$name" && snapshots ls | grep -E "^$name-[^ ]+-[0-9]+([.]zip)? " ||
+snapshots ls > /dev/null && snapshots save --name "$name" &&
+  saved=$(snapshots ls | grep -oE -m 1 "^$name-[^ ]+-[0-9]+([.]zip)? ") ||
   refuse "No etcd snapshot was saved, so RKE2 was not restarted. journalctl -u rke2-server on the host may say why."
 echo "$order" >> "$taken"
+kubectl annotate --overwrite node "$SYSTEM_UPGRADE_NODE_NAME" ${SNAPSHOT_NAME_ANNOTATION}=$saved ||
+  echo "The history will lack the name of the snapshot, $saved" >&2
 
 # Where config.yaml sets a retention, only the first spelling works. Before March 2024 only the second does.
 snapshots prune --name ${SNAPSHOT_PREFIX} --etcd-snapshot-retention ${retention} ||

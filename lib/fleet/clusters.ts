@@ -101,7 +101,7 @@ export function readClusters(folder: string, defaultsFile: string | undefined): 
 
   const clusters = files.map(({ name, file }) => {
     const own = new PropsFile(file);
-    const props = propsOf(defaults?.props ?? {}, own.props);
+    const props = propsOf({ clusterName: name, ...defaults?.props }, own.props);
     const readable = own.faults.length === 0 && !defaults?.faults.length;
     for (const fault of readable
       ? rolloutFaults(props).map((one) => placed(one, own, defaults))

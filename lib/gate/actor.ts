@@ -13,6 +13,8 @@ function keyOf(action: Action): string {
       return `${action.node.uid} ${action.node.resourceVersion}`;
     case 'check-host':
       return `${action.node.uid} ${action.version}`;
+    case 'run-hook':
+      return action.podName;
     case 'set-conditions':
       return `${action.plan.uid} ${action.conditions.length} ${action.conditions[0]?.reason}`;
     case 'set-kured-lock':

@@ -1,5 +1,6 @@
 /** The pod that checks one host. It changes nothing there, and preempts nothing. */
 import { REPORT_SCRIPT, VERSION_VARIABLE } from '../rules/hosts/script';
+import type { Plan } from '../rules/model';
 import { HOST_CHECK_CONTAINER, IMAGE_CHECK_LABEL, NO_PREEMPTION_CLASS } from '../rules/names';
 import { isWindows } from '../rules/nodes/roles';
 import type { Action } from '../rules/rollout/actions';
@@ -60,14 +61,19 @@ function onLinux(action: CheckHost) {
   return { volumes, initContainers: [check], containers: [pull] };
 }
 
+/** So that an uninstall takes the pod with it. */
+export const ownedBy = ({ name, uid }: Plan) => [
+  { apiVersion: 'upgrade.cattle.io/v1', kind: 'Plan', name, uid },
+];
+
 export function checkPod(action: CheckHost): object {
   const { node, plan, version } = action;
-  const { name, uid, spec } = plan;
+  const { spec } = plan;
   return {
     metadata: {
       name: `rke2-upgrade-check-${node.uid}`,
       labels: { [IMAGE_CHECK_LABEL]: version },
-      ownerReferences: [{ apiVersion: 'upgrade.cattle.io/v1', kind: 'Plan', name, uid }],
+      ownerReferences: ownedBy(plan),
     },
     spec: {
       nodeName: node.name,

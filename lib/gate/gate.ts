@@ -6,7 +6,7 @@ import { jobs } from '../kube/resources';
 import type { RawObject } from '../kube/shapes';
 import type { Hold } from '../rules/hold';
 import { qualified, type Job } from '../rules/model';
-import { SUC_LABEL } from '../rules/names';
+import { GATE_VARIABLE, SUC_LABEL } from '../rules/names';
 import type { Action } from '../rules/rollout/actions';
 import { reportStandstill } from '../rules/rollout/plan-status';
 import { reconcile, type Outcome } from '../rules/rollout/reconcile';
@@ -15,8 +15,10 @@ import type { Ledger } from '../rules/state/ledger';
 import type { Settings } from '../rules/state/settings';
 import type { TimerState } from '../rules/state/timers';
 import { Actor } from './actor';
+import { Chronicle } from './chronicle';
 import { Instructions, type Given } from './instructions';
 import { LedgerStore, type StoredLedger } from './ledger-store';
+import { Metrics } from './metrics';
 import { Pacer } from './pacer';
 import { Reporter } from './reporter';
 
@@ -67,10 +69,15 @@ export class Gate {
   private readonly jobs: Informer<Job>;
   private readonly actor: Actor;
   private readonly reporter: Reporter;
+  private readonly chronicle: Chronicle;
+  private readonly metrics: Metrics;
   private timers: TimerState = new Map();
   private failure?: { readonly hold: Hold; readonly at: number };
   private stillSince?: number;
   private lastFault?: string;
+  /** Set while a node is under way: how long it may take. */
+  private patienceMs?: number;
+  private readonly log = (message: string): void => this.reporter.log(message);
 
   constructor(
     private readonly api: Api,
@@ -82,9 +89,14 @@ export class Gate {
     this.jobs = this.view.watch(jobs(SUC_LABEL.plan));
     this.actor = new Actor(api, (action, answer) => this.noteDone(action, answer));
     this.reporter = new Reporter(api);
+    this.chronicle = new Chronicle(api, this.view, namespace, this.log);
+    this.metrics = new Metrics(this.chronicle);
   }
 
   async run(): Promise<never> {
+    const address = process.env[GATE_VARIABLE.podAddress];
+    if (address) this.metrics.serve(address, this.log);
+    void this.chronicle.run();
     this.pacer.keepBusy();
     for (;;) {
       const began = performance.now();
@@ -92,6 +104,10 @@ export class Gate {
       if (performance.now() - began > LONGEST_BLINK_MS) this.timers = new Map();
       await this.pacer.rest(lookMs, Math.max(0, dueAt - this.api.now()));
     }
+  }
+
+  stop(): Promise<void> {
+    return this.chronicle.stop();
   }
 
   private async step(): Promise<Pace> {
@@ -150,14 +166,19 @@ export class Gate {
     const isTimingANode = ledger.claims.length > 0 && timers.size > 0;
     if (hasChanged || isTimingANode) this.pacer.keepBusy();
 
-    if (hasChanged || actions.length > 0) {
+    const entry = this.chronicle.draft(outcome, given.pausedBy);
+    const hasNews = entry.after.events !== entry.before.events;
+    if (hasChanged || hasNews || actions.length > 0) {
       // Nothing is done on the strength of a ledger or a pause that is no longer the latest.
       if (!(await this.instructions.areLatest(given))) return;
       const isOurs = hasChanged ? this.ledgers.swap(stored, ledger) : this.ledgers.isLatest(stored);
       if (!(await isOurs)) return;
       outcome.notices.forEach((notice) => this.reporter.announce(notice));
-      await this.perform(actions);
     }
+    this.chronicle.commit(entry);
+    await this.perform(actions);
+    this.metrics.noteLook(outcome);
+    this.patienceMs = ledger.claims.length > 0 ? settings.timeoutMs : undefined;
     this.stillSince = undefined;
     const holds = new Map(outcome.holds);
     // While nodes wait, it would only say the same again.
@@ -181,7 +202,11 @@ export class Gate {
     const plans = this.ownPlans();
     this.reporter.holding(new Map([['every node', hold]]), plans[0]?.name);
     this.stillSince ??= performance.now();
-    if (hold.id === 'api' && performance.now() - this.stillSince < API_BLIP_MS) return;
+    const stillForMs = performance.now() - this.stillSince;
+    // A restart that takes the API server away for good is the worst of halts.
+    const isOverdue = stillForMs > (this.patienceMs ?? Infinity);
+    this.chronicle.noteStandstill(isOverdue ? { ...hold, needsPerson: true } : hold);
+    if (hold.id === 'api' && stillForMs < API_BLIP_MS) return;
     await this.actor.perform(this.actor.due(reportStandstill(plans, hold)));
   }
 

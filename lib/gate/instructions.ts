@@ -4,7 +4,7 @@ import type { LiveView } from '../kube/live-view';
 import { configMap, plans } from '../kube/resources';
 import type { ConfigMap } from '../kube/shapes';
 import type { Plan } from '../rules/model';
-import { PAUSE_CONFIG_MAP, SETTINGS_CONFIG_MAP, SETTINGS_KEY } from '../rules/names';
+import { PAUSE_CONFIG_MAP, PAUSED_BY_KEY, SETTINGS_CONFIG_MAP, SETTINGS_KEY } from '../rules/names';
 import type { Reading } from '../rules/state/json';
 import { readSettings, type Settings } from '../rules/state/settings';
 
@@ -13,14 +13,15 @@ export interface Given {
   readonly allPlans: readonly Plan[];
   readonly settingsText?: string;
   readonly pausedByHand: boolean;
+  readonly pausedBy?: string;
 }
 
 /** Without the rest of the Plans' status, which changes at every Job. */
 const gistOf = ({ allPlans, settingsText, pausedByHand }: Given): string =>
   JSON.stringify([
     allPlans
-      .map(({ uid, spec, latestVersion, stagesDigest }) =>
-        JSON.stringify([uid, spec, latestVersion, stagesDigest]),
+      .map(({ uid, spec, latestVersion, stagesDigest, approval }) =>
+        JSON.stringify([uid, spec, latestVersion, stagesDigest, approval]),
       )
       .sort(),
     settingsText,
@@ -35,6 +36,7 @@ const given = (
   allPlans,
   settingsText: settings?.data[SETTINGS_KEY],
   pausedByHand: pauses.length > 0,
+  pausedBy: pauses[0]?.data[PAUSED_BY_KEY],
 });
 
 /** What people have told the gate: the Plans, the settings and the pause. */

@@ -5,7 +5,8 @@ import { indexBy } from '../rules/lists';
 import type { Plan } from '../rules/model';
 import { GATE_NAME } from '../rules/names';
 import type { Notice } from '../rules/rollout/actions';
-import { someOf } from '../rules/wording';
+import { HALTED } from '../rules/rollout/plan-status';
+import { printable, someOf } from '../rules/wording';
 
 /** A reason that passes sooner is in the log only. */
 const EVENT_DELAY_MS = 1000;
@@ -30,7 +31,7 @@ export class Reporter {
   constructor(private readonly api: Api) {}
 
   log(message: string): void {
-    console.log(`${new Date(this.api.now()).toISOString()} ${message}`);
+    console.log(`${new Date(this.api.now()).toISOString()} ${printable(message)}`);
   }
 
   announce({ reason, message, plan, isWarning }: Notice): void {
@@ -58,7 +59,7 @@ export class Reporter {
     if (!next || now - this.lastHoldEventAt < BETWEEN_HOLD_EVENTS_MS) return;
     this.lastHoldEventAt = now;
     next.eventDueAt = now + EVENT_REPEAT_MS;
-    this.event(plan, 'Holding', next.message, next.needsPerson);
+    this.event(plan, next.needsPerson ? HALTED : 'Holding', next.message, next.needsPerson);
   }
 
   private event(planName: string, reason: string, message: string, isWarning = false): void {

@@ -3,6 +3,7 @@ import * as resources from '../kube/resources';
 import type { Condition, Plan, Pod } from '../rules/model';
 import type { Action } from '../rules/rollout/actions';
 import { checkPod } from './check-pod';
+import { hookPod } from './hook-pod';
 
 type Of<Type extends Action['type']> = Extract<Action, { type: Type }>;
 
@@ -13,6 +14,12 @@ export interface WriteRequest {
 }
 
 const podPath = ({ namespace, name }: Pod): string => `${resources.pods(namespace).path}/${name}`;
+
+const createPod = ({ namespace }: Plan, body: object): WriteRequest => ({
+  verb: 'create',
+  path: resources.pods(namespace).path,
+  body,
+});
 
 function changeNode({ node, labels, annotations, cordoned }: Of<'change-node'>): WriteRequest {
   return {
@@ -75,11 +82,9 @@ export function requestFor(action: Action, now: number): WriteRequest {
     case 'drain-pod':
       return drainPod(action);
     case 'check-host':
-      return {
-        verb: 'create',
-        path: resources.pods(action.plan.namespace).path,
-        body: checkPod(action),
-      };
+      return createPod(action.plan, checkPod(action));
+    case 'run-hook':
+      return createPod(action.plan, hookPod(action));
     case 'set-kured-lock':
       return setKuredLock(action);
     case 'set-conditions':

@@ -207,3 +207,7 @@ export function url(
   if (name ?? fieldSelector) query.set('fieldSelector', fieldSelector ?? `metadata.name=${name}`);
   return `${path}?${query.toString()}`;
 }
+
+/** Resources with the same key can share a watch. */
+export const watchKey = (resource: Resource<unknown>): string =>
+  `${url(resource)} ${resource.isWhole}`;

@@ -7,7 +7,7 @@ import {
   type QueryAnswer,
   type ResourceQuery,
 } from '../rules/model';
-import { hasStatus, messageOf, url, type Api } from './api';
+import { hasStatus, messageOf, watchKey, type Api } from './api';
 import { Informer, type Listener } from './informer';
 import * as resources from './resources';
 import type { Resource } from './resources';
@@ -104,7 +104,7 @@ export class LiveView extends WorkloadIndex implements ClusterView {
   }
 
   private use<T>(resource: Resource<T>, listener: Listener<T>): Informer<T> {
-    const watch = cached(this.onDemand, url(resource), () => ({
+    const watch = cached(this.onDemand, watchKey(resource), () => ({
       informer: new Informer(this.api, resource, listener) as Informer<unknown>,
       usedAt: 0,
     }));

@@ -27,6 +27,8 @@ export interface Resource<T> {
   readonly name?: string;
   readonly labelSelector?: string;
   readonly fieldSelector?: string;
+  /** The objects are kept whole, where the rules may read the same ones cut down. */
+  readonly isWhole?: boolean;
   readonly convert: (raw: RawObject) => T;
 }
 
@@ -104,5 +106,6 @@ export const anyObjects = ({
   path: pathOf(apiVersion, plural, namespace),
   name,
   labelSelector: formatSelector(selector),
+  isWhole: true,
   convert: (raw) => ({ ...raw, metadata: { ...raw.metadata, managedFields: undefined } }),
 });

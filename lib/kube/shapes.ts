@@ -1,6 +1,13 @@
 /** Kubernetes objects as the API sends them, cut down to the rules' model. */
 import type { Condition, Job, Labels, Lease, Plan, PlanSpec } from '../rules/model';
-import { IGNORE_ANNOTATION, STAGES_ANNOTATION, VERIFIER_VARIABLE } from '../rules/names';
+import { asTag } from '../rules/versions/version';
+import {
+  APPROVED_ANNOTATION,
+  APPROVED_BY_ANNOTATION,
+  IGNORE_ANNOTATION,
+  STAGES_ANNOTATION,
+  VERIFIER_VARIABLE,
+} from '../rules/names';
 
 export interface RawObject {
   readonly apiVersion?: string;
@@ -74,6 +81,8 @@ export function toPlan(
   raw: Raw<PlanSpec, { latestVersion: string; latestHash: string; applying: string[] }>,
 ): Plan {
   const { latestVersion, latestHash, applying = [], conditions = [] } = raw.status ?? {};
+  const { [APPROVED_ANNOTATION]: approved, [APPROVED_BY_ANNOTATION]: by } =
+    raw.metadata.annotations ?? {};
   return {
     ...identity(raw),
     uid: raw.metadata.uid ?? '',
@@ -81,6 +90,7 @@ export function toPlan(
     // One from a file will be younger than any in the cluster.
     createdAt: timeOf(raw.metadata.creationTimestamp) || Number.MAX_SAFE_INTEGER,
     stagesDigest: raw.metadata.annotations?.[STAGES_ANNOTATION],
+    approval: approved ? { version: asTag(approved), by } : undefined,
     spec: raw.spec ?? {},
     latestVersion,
     latestHash,

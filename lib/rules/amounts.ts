@@ -22,6 +22,12 @@ export function formatDuration(ms: number): string {
   return text || '0s';
 }
 
+/** To the second, or from an hour on to the minute. */
+export function roughDuration(ms: number): string {
+  const unitMs = ms < 3_600_000 ? 1000 : 60_000;
+  return formatDuration(Math.round(ms / unitMs) * unitMs);
+}
+
 export function scaled(
   amount: CountOrPercent,
   total: number,

@@ -26,6 +26,7 @@ export const HOLD_IDS = [
   'previous-job',
   'earlier-stage',
   'soak',
+  'approval',
   'server-unhealthy',
   'charts',
   'first-node',
@@ -77,6 +78,8 @@ export interface Hold extends Remedy {
   readonly needsPerson?: boolean;
   /** It waits only for nodes that are under way. */
   readonly isRoutine?: boolean;
+  /** When it ends by itself, if that is known. */
+  readonly until?: number;
 }
 
 export const nodeRef = ({ name }: { readonly name: string }): ObjectRef => ({ kind: 'Node', name });
@@ -85,6 +88,19 @@ export const kubectl = (purpose: string, ...args: readonly string[]): Command =>
   purpose,
   args: ['kubectl', ...args],
 });
+
+export const rke2Rollout = (purpose: string, ...args: readonly string[]): Command => ({
+  purpose,
+  args: ['rke2-rollout', ...args],
+});
+
+/** Somebody asked for this wait, so it says nothing about the rollout's health. */
+export const isDeliberate = ({ id }: Pick<Hold, 'id'>): boolean =>
+  ['paused', 'window', 'soak', 'approval', 'wait-for-pods'].includes(id);
+
+/** Such as "StatefulSet shop/db". */
+export const describeRef = ({ kind, namespace, name }: ObjectRef): string =>
+  `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 
 /** Of several, the one to tell a person. */
 export const gravest = (holds: readonly Hold[]): Hold | undefined =>

@@ -22,3 +22,6 @@ export function cached<Key, Value>(map: Map<Key, Value>, key: Key, make: () => V
 
 export const sum = (numbers: readonly number[]): number =>
   numbers.reduce((total, number) => total + number, 0);
+
+export const median = (numbers: readonly number[]): number | undefined =>
+  numbers.toSorted((a, b) => a - b)[Math.floor(numbers.length / 2)];

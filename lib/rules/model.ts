@@ -262,6 +262,7 @@ export interface Plan {
   readonly createdAt: number;
   readonly labels: Labels;
   readonly stagesDigest?: string;
+  readonly approval?: { readonly version: string; readonly by?: string };
   readonly spec: PlanSpec;
   readonly latestVersion?: string;
   readonly latestHash?: string;

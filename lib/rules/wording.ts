@@ -18,3 +18,17 @@ export const withoutLogin = (text: string): string =>
 /** A word for a pasted command. Names from a cluster need no quoting, but text from a file can be anything. */
 export const shellWord = (word: string): string =>
   /^[-\w./=:,@+]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+
+/** Text from a cluster or a log, without the characters that a terminal would obey or that reorder a line. */
+export const printable = (text: string): string =>
+  text.replaceAll('\t', ' ').replace(/[^\P{Cc}\n]|\p{Bidi_Control}|\p{Surrogate}/gu, '\ufffd');
+
+/** Someone else's words, which a reader must not take for ours. */
+export const quoted = (text: string): string => JSON.stringify(printable(text));
+
+/** Such as "2027-01-09 22:00:00 UTC". */
+export const utc = (at: number): string =>
+  `${new Date(at).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
+
+/** Kubernetes expands `$(NAME)` in a container's command and environment; doubling the `$` keeps it text. */
+export const literal = (value: string): string => value.replaceAll('$', () => '$$');

@@ -11,6 +11,7 @@ const [bundle] = buildSync({
   target: 'node20',
   // Names are kept, for the sake of stack traces.
   minifyWhitespace: true,
+  minifySyntax: true,
   lineLimit: 200,
   write: false,
 }).outputFiles;

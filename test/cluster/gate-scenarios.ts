@@ -193,14 +193,14 @@ export function gateScenarios(controller: { suc?: boolean; standIn?: boolean }):
       { version: 'v1.36.3+rke2r1' },
       OLD,
       NEW,
-      /skips a minor version.*Go through the latest v1\.35/,
+      /skips a minor version.*via: \['v1\.35/,
     ],
     [
       'a skipped etcd stop',
       { version: 'v1.33.13+rke2r1' },
       'v1.33.5+rke2r1',
       'v1.33.10+rke2r3',
-      /skips the stop etcd-3\.5\.26.*Go through v1\.33\.10\+rke2r3/,
+      /skips the stop etcd-3\.5\.26.*via: \['v1\.33\.10\+rke2r3'\]/,
     ],
     [
       'a channel that answers with a login page',

@@ -9,12 +9,13 @@ import { formatTime } from '../../rules/schedule/window';
 import { counted } from '../../rules/wording';
 
 function describeStage(stage: Stage): string {
-  const { plan, nodes, drain, soakMs } = stage;
+  const { plan, nodes, drain, soakMs, approval } = stage;
   const parts = [
     `${plan}: ${counted(nodes.length, 'node')}`,
     `${concurrencyOf(stage)} at a time`,
     drain && 'drained',
     soakMs && `then a soak of ${formatDuration(soakMs)}`,
+    approval && 'then an approval',
   ];
   return parts.filter(Boolean).join(', ');
 }

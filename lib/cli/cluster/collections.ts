@@ -3,6 +3,7 @@ import { pathOf, type Resource } from '../../kube/resources';
 import { identity, type RawObject } from '../../kube/shapes';
 import {
   CHART_JOB_LABEL,
+  HISTORY_CONFIG_MAP,
   LEDGER_CONFIG_MAP,
   PAUSE_CONFIG_MAP,
   SETTINGS_CONFIG_MAP,
@@ -87,6 +88,7 @@ export const COLLECTIONS = {
   settings: configMaps(SETTINGS_CONFIG_MAP),
   ledgers: configMaps(LEDGER_CONFIG_MAP),
   pauses: configMaps(PAUSE_CONFIG_MAP),
+  histories: configMaps(HISTORY_CONFIG_MAP),
   namespaces: named('Namespace', 'v1', 'namespaces'),
   serviceAccounts: named('ServiceAccount', 'v1', 'serviceaccounts'),
   podSecurityPolicies: named('PodSecurityPolicy', 'policy/v1beta1', 'podsecuritypolicies'),
@@ -135,6 +137,7 @@ const BESIDE_THE_PLANS: readonly CollectionName[] = [
   'settings',
   'ledgers',
   'pauses',
+  'histories',
   'serviceAccounts',
   'resolveFailures',
 ];

@@ -4,7 +4,7 @@ import { Agent, request as secureRequest, type RequestOptions } from 'node:https
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { Api, type Transport } from '../../kube/api';
-import { chooseCluster, type KubeconfigFlags } from './kubeconfig';
+import type { Context } from './kubeconfig';
 
 /** Long enough that one run of a login plugin serves a whole snapshot. */
 const LOGIN_REUSED_MS = 10_000;
@@ -16,10 +16,15 @@ async function givenUp(signal: AbortSignal): Promise<never> {
   );
 }
 
-export async function connect(flags: KubeconfigFlags): Promise<{ api: Api; server: string }> {
-  const { config, server } = await chooseCluster(flags);
+export interface Connection {
+  readonly api: Api;
+  readonly server: string;
+}
+
+export function connect(context: Context, maxSockets = Infinity): Connection {
+  const { config, server } = context.open();
   const secure = server.startsWith('https:');
-  const keptAlive = new Agent({ keepAlive: true });
+  const keptAlive = new Agent({ keepAlive: true, maxSockets });
 
   async function logIn(): Promise<RequestOptions> {
     const options: RequestOptions = {};

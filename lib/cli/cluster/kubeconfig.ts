@@ -2,12 +2,8 @@ import { existsSync } from 'node:fs';
 import { delimiter } from 'node:path';
 import type { KubeConfig } from '@kubernetes/client-node' with { 'resolution-mode': 'import' };
 import { messageOf } from '../../kube/api';
+import { someOf } from '../../rules/wording';
 import { CannotRun } from '../cannot-run';
-
-export interface KubeconfigFlags {
-  readonly kubeconfig?: string;
-  readonly context?: string;
-}
 
 /** The context that the client makes up when it finds no kubeconfig. */
 const MADE_UP_CONTEXT = 'loaded-context';
@@ -35,14 +31,21 @@ async function load(kubeconfig: string | undefined): Promise<KubeConfig> {
   return config;
 }
 
-export async function chooseCluster({
-  kubeconfig,
-  context,
-}: KubeconfigFlags): Promise<{ config: KubeConfig; server: string }> {
-  const config = await load(kubeconfig).catch((error: unknown) => {
+export interface Context {
+  readonly name: string;
+  /** A configuration whose current context is this one. */
+  open(): { config: KubeConfig; server: string };
+}
+
+/** Those named, or all, or else the current one. */
+export async function chooseContexts(
+  kubeconfig: string | undefined,
+  names?: readonly string[] | 'all',
+): Promise<Context[]> {
+  const whole = await load(kubeconfig).catch((error: unknown) => {
     throw new CannotRun(`cannot read the kubeconfig: ${messageOf(error)}`);
   });
-  const known = config
+  const known = whole
     .getContexts()
     .map(({ name }) => name)
     .filter((name) => name !== MADE_UP_CONTEXT);
@@ -50,11 +53,17 @@ export async function chooseCluster({
     throw new CannotRun(
       'found no kubeconfig; give --kubeconfig, or --from with saved kubectl output',
     );
-  if (context) config.setCurrentContext(context);
-  const server = config.getCurrentCluster()?.server.replace(/\/$/, '');
-  if (!server)
-    throw new CannotRun(
-      `the kubeconfig has no context '${config.getCurrentContext() ?? ''}'; give --context (it has: ${known.join(', ')})`,
-    );
-  return { config, server };
+
+  const open = (name: string) => {
+    const config = new (whole.constructor as typeof KubeConfig)();
+    config.loadFromOptions({ ...whole, currentContext: name });
+    const server = config.getCurrentCluster()?.server.replace(/\/$/, '');
+    if (!server)
+      throw new CannotRun(
+        `the kubeconfig has no context '${name}'; give --context (it has: ${someOf(known, 20)})`,
+      );
+    return { config, server };
+  };
+  const chosen = names === 'all' ? known : (names ?? [whole.getCurrentContext() ?? '']);
+  return [...new Set(chosen)].map((name) => ({ name, open: () => open(name) }));
 }

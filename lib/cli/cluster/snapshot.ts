@@ -90,6 +90,7 @@ export function withApplied(snapshot: Snapshot, manifests: readonly RawObject[])
       ...plan,
       createdAt: live?.createdAt ?? plan.createdAt,
       latestVersion: plan.latestVersion ?? resolved,
+      approval: live?.approval,
     };
   });
   const controllers = collect(COLLECTIONS.deployments, manifests).filter(isSuc);

@@ -1,13 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasStatus, messageOf, url, type Api } from '../../kube/api';
+import { hasStatus, messageOf, watchKey, type Api } from '../../kube/api';
 import { Informer } from '../../kube/informer';
 import type { Resource } from '../../kube/resources';
 import type { RawObject } from '../../kube/shapes';
 import { CannotRun, LoginRefused } from '../cannot-run';
 import { collect, type Collection } from './collections';
-import { connect } from './connect';
-import type { KubeconfigFlags } from './kubeconfig';
-import { readManifests } from './manifests';
+import type { Connection } from './connect';
 
 export interface Unavailable {
   readonly unavailable: string;
@@ -20,10 +18,6 @@ export interface Source {
   read<T>(collection: Collection<T>): Promise<readonly T[] | Unavailable>;
   metrics(): Promise<string | Unavailable>;
   now(): number;
-}
-
-export interface SourceFlags extends KubeconfigFlags {
-  readonly from?: readonly string[];
 }
 
 export function savedSource(objects: readonly RawObject[], absence = 'none in --from'): Source {
@@ -48,16 +42,16 @@ export function savedSource(objects: readonly RawObject[], absence = 'none in --
 function following(api: Api): <T>(resource: Resource<T>) => Promise<readonly T[]> {
   const informers = new Map<string, Informer<unknown>>();
   return async <T>(resource: Resource<T>) => {
-    const informer = informers.get(url(resource)) ?? new Informer<unknown>(api, resource);
-    informers.set(url(resource), informer);
+    const informer = informers.get(watchKey(resource)) ?? new Informer<unknown>(api, resource);
+    informers.set(watchKey(resource), informer);
     while (!informer.synced && informer.error === undefined) await sleep(10);
     if (!informer.synced) throw informer.error;
     return informer.values() as readonly T[];
   };
 }
 
-async function liveSource(flags: KubeconfigFlags, follow: boolean): Promise<Source> {
-  const { api, server } = await connect(flags);
+/** With `follow`, each read after the first is answered from a watch. */
+export async function liveSource({ api, server }: Connection, follow = false): Promise<Source> {
   const list = follow
     ? following(api)
     : async <T>(resource: Resource<T>) =>
@@ -82,9 +76,4 @@ async function liveSource(flags: KubeconfigFlags, follow: boolean): Promise<Sour
       })),
     now: () => api.now(),
   };
-}
-
-/** With `follow`, each read after the first is answered from a watch. */
-export async function openSource(flags: SourceFlags, follow = false): Promise<Source> {
-  return flags.from ? savedSource(await readManifests(flags.from)) : liveSource(flags, follow);
 }

@@ -1,7 +1,15 @@
 import { counted } from '../../rules/wording';
 import type { CheckReport, NodeIdentity } from '../checks/report';
 import { isError } from '../finding';
-import { findingBlocks, footnotes, joinBlocks, paragraph, table, type Terminal } from './layout';
+import {
+  asPrintable,
+  findingBlocks,
+  footnotes,
+  joinBlocks,
+  paragraph,
+  table,
+  type Terminal,
+} from './layout';
 
 export function nodeTable<Row extends NodeIdentity>(
   nodes: readonly Row[],
@@ -18,7 +26,8 @@ export function nodeTable<Row extends NodeIdentity>(
   return rows.length > 0 ? table([['NODE', 'ROLE', 'VERSION', 'PLAN', heading], ...rows]) : [];
 }
 
-export function renderCheck(report: CheckReport, terminal: Terminal): string {
+export function renderCheck(given: CheckReport, terminal: Terminal): string {
+  const report = asPrintable(given);
   const { green, red } = terminal.color;
   const errors = report.findings.filter(isError).length;
   const verdict =

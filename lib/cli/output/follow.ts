@@ -44,8 +44,12 @@ export function jsonFollower(onlyLast: boolean): Follower {
   if (onlyLast) return { ...log, end: (report) => void process.stdout.write(asJson(report)) };
   let shown = '';
   const update = (report: StatusReport): void => {
-    const line = JSON.stringify(report);
-    if (line !== shown) process.stdout.write(`${(shown = line)}\n`);
+    // A soak's time left changes at every look, and is no news.
+    const gist = JSON.stringify(report, (key, value: unknown) =>
+      key === 'leftMs' ? undefined : value,
+    );
+    if (gist !== shown) process.stdout.write(`${JSON.stringify(report)}\n`);
+    shown = gist;
   };
   return { ...log, update };
 }

@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { createColors } from 'picocolors';
 import wrapAnsi from 'wrap-ansi';
 import { indexBy } from '../../rules/lists';
-import { counted } from '../../rules/wording';
+import { counted, printable } from '../../rules/wording';
 import { isError, type Finding } from '../finding';
 
 export interface Terminal {
@@ -22,6 +22,12 @@ export function terminalOf(
     color: createColors(Boolean(isTTY) && !env.NO_COLOR && env.TERM !== 'dumb'),
   };
 }
+
+/** A report with all of its text made safe to print, whoever wrote that. */
+export const asPrintable = <Report extends object>(report: Report): Report =>
+  JSON.parse(JSON.stringify(report), (_, value: unknown) =>
+    typeof value === 'string' ? printable(value) : value,
+  ) as Report;
 
 const widthOf = (text: string): number => stripVTControlCharacters(text).length;
 
@@ -48,14 +54,20 @@ export function paragraph(text: string, { columns }: Terminal, indent = 2): stri
 const pasteable = (text: string, { color }: Terminal): string[] =>
   text.split('\n').map((line) => `    ${color.cyan(line)}`);
 
+/** A command follows its purpose. What looks like one in a quoted log is none. */
+const COMMAND_OR_QUOTE = /(?<=: )((?:kubectl|rke2-rollout) .*?)(?: ; |$)|"(?:[^"\\]|\\.)*"/g;
+
 /** A remedy, with each command in it on a line of its own. */
 export function remedyLines(remedy: string, terminal: Terminal): string[] {
-  return remedy
-    .split(/(?<=: )(kubectl .*?)(?: ; |$)/)
-    .filter(Boolean)
-    .flatMap((part) =>
-      part.startsWith('kubectl ') ? pasteable(part, terminal) : paragraph(part.trim(), terminal),
-    );
+  const prose = (text: string): string[] => (text.trim() ? paragraph(text.trim(), terminal) : []);
+  const lines: string[] = [];
+  let from = 0;
+  for (const { 0: whole, 1: command, index } of remedy.matchAll(COMMAND_OR_QUOTE)) {
+    if (!command) continue;
+    lines.push(...prose(remedy.slice(from, index)), ...pasteable(command, terminal));
+    from = index + whole.length;
+  }
+  return [...lines, ...prose(remedy.slice(from))];
 }
 
 export function findingBlocks(findings: readonly Finding[], terminal: Terminal): string[][] {

@@ -1,9 +1,11 @@
+import { roughDuration } from '../../rules/amounts';
 import { indexBy } from '../../rules/lists';
 import { counted, namesOf, someOf } from '../../rules/wording';
 import type { State } from '../progress/node-state';
 import type { StatusReport } from '../progress/report';
 import { nodeTable } from './check';
 import {
+  asPrintable,
   findingBlocks,
   footnotes,
   joinBlocks,
@@ -50,10 +52,11 @@ function reasons({ nodes }: StatusReport, terminal: Terminal): string[][] {
   return [
     ...indexBy(explained, ({ state, reason, remedy }) => [`${state} ${reason} ${remedy}`]).values(),
   ].map((alike) => {
-    const [{ state, reason = '', remedy = '' }] = alike;
+    const [{ state, reason = '', remedy = '', leftMs }] = alike;
+    const left = leftMs === undefined ? '' : ` ${roughDuration(leftMs)} left.`;
     return [
       `${painted(state, terminal)} ${someOf(namesOf(alike))}`,
-      ...paragraph(reason, terminal),
+      ...paragraph(reason + left, terminal),
       ...remedyLines(remedy, terminal),
     ];
   });
@@ -74,7 +77,8 @@ export function verdictOf({ state, hold, step, stages }: StatusReport): string {
   }[state];
 }
 
-export function renderStatus(report: StatusReport, terminal: Terminal): string {
+export function renderStatus(given: StatusReport, terminal: Terminal): string {
+  const report = asPrintable(given);
   const detail = ({ state, reason }: StatusReport['nodes'][number]): string =>
     painted(state, terminal) + (state === 'skipped' ? `: ${reason?.slice(0, -1)}` : '');
   return joinBlocks([
@@ -83,12 +87,13 @@ export function renderStatus(report: StatusReport, terminal: Terminal): string {
     ...reasons(report, terminal),
     ...findingBlocks(report.findings, terminal),
     ...footnotes(report, terminal),
-    [verdictOf(report)],
+    paragraph(verdictOf(report), terminal, 0),
   ]);
 }
 
 /** What fits on one screen: the bars, the nodes in motion, and why the others wait. */
-export function renderLive(report: StatusReport, terminal: Terminal, rows: number): string {
+export function renderLive(given: StatusReport, terminal: Terminal, rows: number): string {
+  const report = asPrintable(given);
   const moving = report.nodes.filter(
     ({ state, reason }) => (state === 'restarting' || state === 'settling') && !reason,
   );
@@ -108,7 +113,8 @@ export function renderLive(report: StatusReport, terminal: Terminal, rows: numbe
 }
 
 /** For a log: one line for each thing that can change, by what it is about. */
-export function plainLines(report: StatusReport): Map<string, string> {
+export function plainLines(given: StatusReport): Map<string, string> {
+  const report = asPrintable(given);
   const words = (...parts: (string | undefined)[]): string => parts.filter(Boolean).join(' ');
   return new Map([
     ...report.findings.map(({ severity, id, cause, fix, paste }): [string, string] => [

@@ -17,6 +17,8 @@ export type State = 'done' | 'restarting' | 'settling' | 'held' | 'waiting' | 'f
 export interface NodeState extends Partial<Explanation>, Pick<Hold, 'blocker' | 'commands'> {
   readonly state: State;
   readonly hold?: HoldId;
+  /** Of a soak that is running. */
+  readonly leftMs?: number;
   /** The rollout cannot finish until a person acts. */
   readonly halts?: boolean;
 }
@@ -31,9 +33,19 @@ const failed = ({ reason, remedy }: Explanation): NodeState => ({
 /** By node name, what the gate holds. Undefined if too little could be read to ask its rules. */
 export type GateHolds = ReadonlyMap<string, Hold> | undefined;
 
-function heldBy(hold: Hold, state: State): NodeState {
-  const { id, reason, blocker, commands, needsPerson: halts = false } = hold;
-  return { state, hold: id, reason, remedy: describeRemedy(hold), blocker, commands, halts };
+function heldBy(hold: Hold, state: State, now = 0): NodeState {
+  const { id, reason, blocker, commands, until, needsPerson: halts = false } = hold;
+  const leftMs = id === 'soak' && until ? Math.max(0, until - now) : undefined;
+  return {
+    state,
+    hold: id,
+    reason,
+    remedy: describeRemedy(hold),
+    blocker,
+    commands,
+    leftMs,
+    halts,
+  };
 }
 
 function gatedState(
@@ -48,6 +60,7 @@ function gatedState(
     return heldBy(
       hold,
       hold.blocker?.name === node.name && hold.id === 'halted' ? 'failed' : 'held',
+      rollout?.now,
     );
 
   const isAtTarget = !isBehind(node, targetOf(plan) ?? '');

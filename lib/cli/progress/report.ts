@@ -6,6 +6,7 @@ import { FAILING, GATE_CONDITION } from '../../rules/rollout/plan-status';
 import { isGated, targetOf } from '../../rules/rollout/stages';
 import { reconcile } from '../../rules/rollout/reconcile';
 import { scheduleHold } from '../../rules/schedule/pause';
+import { storedSoakTimers } from '../../rules/schedule/soak';
 import { asRelease, asTag } from '../../rules/versions/version';
 import { withoutLogin } from '../../rules/wording';
 import { aftermathFindings, standstillFindings } from '../checks/gate';
@@ -135,7 +136,8 @@ function gateHolds(subject: Subject): GateHolds {
     subject.has('pods', 'deployments', 'statefulSets', 'disruptionBudgets', 'ledgers') &&
     [...snapshot.awaited.values()].every(({ kind }) => kind !== 'unreadable');
   if (!rollout || !isAllRead) return undefined;
-  return reconcile(rollout, { ledger: rollout.ledger, timers: new Map() }).holds;
+  return reconcile(rollout, { ledger: rollout.ledger, timers: storedSoakTimers(rollout.ledger) })
+    .holds;
 }
 
 export function buildStatusReport(subject: Subject, expected?: string): StatusReport {

@@ -1,4 +1,5 @@
 /** Props that are each valid but cannot work together. */
+import { formatDuration } from '../../rules/amounts';
 import { DAYS, isOvernight } from '../../rules/schedule/window';
 import {
   byAge,
@@ -128,12 +129,17 @@ function* gateConflicts(given: Given, checked: Checked): Iterable<Conflict> {
     via: checked.via?.length,
     windowsNodes: checked.windowsNodes,
     etcdSnapshot: given.etcdSnapshot,
+    hooks: checked.hooks,
+    notify: checked.notify?.length,
+    monitoring: checked.monitoring,
   })) {
     if (used) yield [[key], NEEDS_GATE];
   }
   for (const [key, stage] of Object.entries({ servers, agents })) {
     if (stage?.drain && stage.drain.when === 'minor') yield [[key, 'drain', 'when'], NEEDS_GATE];
   }
+  for (const key of ['soak', 'approval'] as const)
+    if (servers?.[key]) yield [['servers', key], NEEDS_GATE];
   if (typeof agents?.concurrency === 'string')
     yield [
       ['agents', 'concurrency'],
@@ -149,13 +155,25 @@ function* gateConflicts(given: Given, checked: Checked): Iterable<Conflict> {
   }
 }
 
-function* controllerConflicts(given: Given, { images }: Checked): Iterable<Conflict> {
+function* controllerConflicts(given: Given, { images, notify }: Checked): Iterable<Conflict> {
   if (given.controller !== false) return;
   const fix =
     'this is a setting of the controller, which controller: false leaves as it is; set it there';
-  for (const key of ['proxy', 'caBundle']) if (given[key] !== undefined) yield [[key], fix];
+  for (const key of notify?.length ? [] : ['proxy', 'caBundle'])
+    if (given[key] !== undefined) yield [[key], fix];
   for (const key of ['controller', 'kubectl'] as const)
     if (images?.[key]) yield [['images', key], fix];
+}
+
+function* hookConflicts({ hooks = {}, gate }: Checked): Iterable<Conflict> {
+  for (const [name, hook] of Object.entries(hooks)) {
+    if (!gate || !hook || hook.timeout <= gate.timeout) continue;
+    const [own, whole] = [hook.timeout, gate.timeout].map(formatDuration);
+    yield [
+      ['hooks', name, 'timeout'],
+      `${own} is longer than gate.timeout (${whole}), which includes the hooks; change one`,
+    ];
+  }
 }
 
 export function conflicts(given: Given, checked: Checked): Fault[] {
@@ -166,6 +184,7 @@ export function conflicts(given: Given, checked: Checked): Fault[] {
     ...nameConflicts(checked),
     ...gateConflicts(given, checked),
     ...controllerConflicts(given, checked),
+    ...hookConflicts(checked),
   ];
   return found.map(([path, fix]) => ({
     path,

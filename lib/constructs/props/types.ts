@@ -66,6 +66,23 @@ export interface RollingRke2UpgradeProps extends InstallationProps {
    * @default true, unless `gate` is false
    */
   readonly etcdSnapshot?: boolean | EtcdSnapshotOptions;
+  /** Containers of yours to run before and after each node. */
+  readonly hooks?: Hooks;
+  /**
+   * Webhooks to tell of the start, each stage, a wait for approval, a halt, a recovery and the
+   * end.
+   */
+  readonly notify?: readonly Webhook[];
+  /**
+   * What those messages call the cluster.
+   * @default none, or in a fleet its file's name
+   */
+  readonly clusterName?: string;
+  /**
+   * A PodMonitor for the gate and a PrometheusRule. Both need the Prometheus Operator's CRDs.
+   * @default false
+   */
+  readonly monitoring?: boolean | MonitoringOptions;
   /**
    * `false` leaves out the controller and its namespace, for a cluster that has them.
    * @default true
@@ -97,9 +114,9 @@ export interface InstallationProps {
    * @default 'system-upgrade'
    */
   readonly namespace?: string;
-  /** The proxy through which the controller reaches a channel. */
+  /** The proxy through which the controller reaches a channel, and the gate a webhook. */
   readonly proxy?: ProxyOptions;
-  /** PEM certificates for the controller to trust, up to 4 MiB. */
+  /** PEM certificates to trust for a channel or a webhook, up to 4 MiB. */
   readonly caBundle?: string;
   /** A registry, with an optional port and path, that is put before every default image. */
   readonly registry?: string;
@@ -141,7 +158,7 @@ export interface LabelSelector {
   readonly matchExpressions?: readonly LabelRequirement[];
 }
 
-export interface ServerOptions extends StageOptions {
+export interface ServerOptions extends StageOptions, CheckpointOptions {
   /**
    * Servers go strictly one at a time.
    * @default 1
@@ -163,6 +180,19 @@ export interface StageOptions {
   readonly drain?: boolean | DrainOptions;
 }
 
+export interface CheckpointOptions {
+  /**
+   * How long the stage must stay healthy, without a break, before the next one starts.
+   * @default no soak
+   */
+  readonly soak?: DurationLike;
+  /**
+   * Hold the next stage until `rke2-rollout approve` has been run for this version.
+   * @default false
+   */
+  readonly approval?: boolean;
+}
+
 export interface AgentOptions extends StageOptions {
   /**
    * How many nodes may be restarting or settling at once: a count, or a percentage of the
@@ -172,16 +202,11 @@ export interface AgentOptions extends StageOptions {
   readonly concurrency?: number | `${number}%`;
 }
 
-export interface Pool {
+export interface Pool extends CheckpointOptions {
   /** Its Plan is named `<name>-plan`. */
   readonly name: string;
   /** The label that puts an agent in the pool. */
   readonly nodeLabel: PoolNodeLabel;
-  /**
-   * How long the pool must stay healthy, without a break, before the next stage starts.
-   * @default no soak
-   */
-  readonly soak?: DurationLike;
   /**
    * Cordon each node while it restarts. A drain always cordons.
    * @default that of `agents`
@@ -273,6 +298,32 @@ export interface EtcdSnapshotOptions {
    * @default 5
    */
   readonly retention?: number;
+}
+
+export interface Hooks {
+  /** Runs after the cordon, and before the drain and the restart. */
+  readonly beforeNode?: Hook;
+  /** Runs once the node and its workloads have been healthy for `gate.settle`. */
+  readonly afterNode?: Hook;
+}
+
+export interface Webhook {
+  /** The Secret that holds the URL. */
+  readonly url: SecretKeyReference;
+  /**
+   * Slack's incoming-webhook format, or plain JSON.
+   * @default 'json'
+   */
+  readonly format?: 'slack' | 'json';
+}
+
+export interface MonitoringOptions {
+  /**
+   * For the PodMonitor and the PrometheusRule. kube-prometheus-stack wants its Helm release's
+   * name.
+   * @default {"release":"kube-prometheus-stack"}
+   */
+  readonly labels?: Readonly<Record<string, string>>;
 }
 
 export interface PlanNames {
@@ -453,10 +504,36 @@ export interface WaitFor {
   readonly allowNone?: boolean;
 }
 
+export interface Hook {
+  /** Used as written. */
+  readonly image: string;
+  /**
+   * As text, but for our variables, such as `$(RKE2_UPGRADE_NODE)`.
+   * @default the image's entrypoint
+   */
+  readonly command?: readonly string[];
+  /** Like `command`. */
+  readonly args?: readonly string[];
+  /** Variables, beside those for the node and the versions. */
+  readonly env?: Readonly<Record<string, string>>;
+  /** A Secret in `namespace` whose keys become variables. */
+  readonly envFromSecret?: string;
+  /**
+   * A service account of yours in `namespace`.
+   * @default none: the pod gets no token
+   */
+  readonly serviceAccountName?: string;
+  /**
+   * A hook that has not succeeded after this long has failed.
+   * @default '5m'
+   */
+  readonly timeout?: DurationLike;
+}
+
 export interface SecretKeyReference {
   /** A Secret in the controller's namespace. */
   readonly secretName: string;
-  /** The key that holds the whole proxy URL, credentials included. */
+  /** The key that holds the whole URL, credentials included. */
   readonly key: string;
 }
 

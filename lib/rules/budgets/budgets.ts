@@ -67,7 +67,18 @@ export interface Budget extends Partial<PdbTerms> {
   readonly excused: number;
 }
 
+interface Stakes {
+  readonly workloads: readonly WorkloadRef[];
+  readonly pdbs: readonly DisruptionBudget[];
+}
+
 type Terms = Omit<Budget, 'label' | 'podsByNode' | 'down'>;
+
+const pdbRef = ({ namespace, name }: DisruptionBudget): WorkloadRef => ({
+  kind: 'PodDisruptionBudget',
+  namespace,
+  name,
+});
 
 /** The Eviction API asks no PDB about a pod that has not started. */
 export const isGuardedBy = (pdb: DisruptionBudget, pod: Pod): boolean =>
@@ -76,6 +87,7 @@ export const isGuardedBy = (pdb: DisruptionBudget, pod: Pod): boolean =>
 /** The cluster's budgets at one moment. Each is worked out once, however many nodes share it. */
 export class Budgets {
   private readonly known = new Map<string, Budget>();
+  private readonly stakes = new Map<string, Stakes>();
   private readonly workloads = new Map<string, Workload>();
   private readonly exact = new Map<Workload, Budget[]>();
   private podless?: ReadonlyMap<string, readonly Controller[]>;
@@ -92,16 +104,21 @@ export class Budgets {
 
   /** Every budget that restarting the node would spend. */
   on(node: string): Budget[] {
+    const { workloads, pdbs } = cached(this.stakes, node, () => this.stakesOn(node));
+    return [
+      ...workloads.flatMap((ref) => this.implied(ref) ?? []),
+      ...pdbs.map((pdb) => this.ofPdb(pdb)),
+    ];
+  }
+
+  private stakesOn(node: string): Stakes {
     const atStake = this.context.view.podsOn(node).filter((pod) => this.isAtStake(pod));
     // A pod that runs once is an operator's version of a Job.
     const workloads = groupByWorkload(atStake.filter((pod) => !hasNoBudget(pod) && !pod.runsOnce));
     const pdbs = atStake.flatMap((pod) =>
       this.pdbsOver(pod).filter((pdb) => isGuardedBy(pdb, pod)),
     );
-    return [
-      ...workloads.flatMap(({ ref }) => this.implied(ref) ?? []),
-      ...[...new Set(pdbs)].map((pdb) => this.ofPdb(pdb)),
-    ];
+    return { workloads: workloads.map(({ ref }) => ref), pdbs: [...new Set(pdbs)] };
   }
 
   /** One that has failed a probe, or is starting, would be back sooner without the restart. */
@@ -111,16 +128,23 @@ export class Budgets {
     return !isExempt(view, ignore, pod);
   }
 
-  /** To be called when the node gets a claim, which takes its pods out of their budgets. */
+  /** To be called when the node's claim changes, which takes its pods out of their budgets or puts them back. */
   nodeClaimed(node: string, claims: BudgetContext['claims']): void {
     this.context = { ...this.context, claims };
-    for (const [label, { podsByNode }] of this.known) {
-      if (podsByNode.has(node)) this.known.delete(label);
+    const { view } = this.context;
+    for (const pod of view.podsOn(node)) {
+      const owners = [workloadRefOf(pod), ...view.budgetsCovering(pod).map(pdbRef)];
+      for (const owner of owners) if (owner) this.known.delete(workloadLabel(owner));
     }
   }
 
+  /** False once a claim has changed what it counts. */
+  isCurrent(budget: Budget): boolean {
+    return this.known.get(budget.label) === budget;
+  }
+
   ofPdb(pdb: DisruptionBudget): Budget {
-    const subject = { kind: 'PodDisruptionBudget', namespace: pdb.namespace, name: pdb.name };
+    const subject = pdbRef(pdb);
     return cached(this.known, workloadLabel(subject), () => {
       const selected = this.context.view.podsUnder(pdb);
       const terms = pdbTerms(pdb, selected, this.podlessUnder(pdb), (ref) => this.workload(ref));

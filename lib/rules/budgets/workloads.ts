@@ -9,7 +9,7 @@ import {
   type Pod,
   type WorkloadRef,
 } from '../model';
-import { APP_NAME_LABEL, GATE_NAME, IMAGE_CHECK_LABEL, SUC_LABEL } from '../names';
+import { APP_NAME_LABEL, GATE_NAME, HOOK_LABEL, IMAGE_CHECK_LABEL, SUC_LABEL } from '../names';
 
 export interface Workload extends WorkloadRef {
   /** Absent for an operator's own kind, of which only the pods can be read. */
@@ -46,10 +46,11 @@ export function belongsTo(pod: Pod, workload: WorkloadRef): boolean {
   );
 }
 
-/** The controller, its Jobs, the gate and its host checks. */
+/** The controller, its Jobs, the gate, its host checks and the hooks. */
 export const isRolloutPod = ({ labels }: Pod): boolean =>
   SUC_LABEL.controller in labels ||
   IMAGE_CHECK_LABEL in labels ||
+  HOOK_LABEL in labels ||
   labels[APP_NAME_LABEL] === GATE_NAME;
 
 /** Their pods are tied to a node or to a task, and Kubernetes knows no scale for them. */

@@ -5,6 +5,7 @@ import { HOSTNAME_LABEL, STEP_PLAN_PREFIX, SUC_LABEL } from '../names';
 import { planNamed, type Rollout } from '../rollout/rollout';
 import { isGated } from '../rollout/stages';
 import { listedPlans } from '../state/settings';
+import { printable } from '../wording';
 import { leaveOut } from './remedies';
 
 /** SUC puts the node's name in a label. */
@@ -42,7 +43,7 @@ export const hasJob = (rollout: Rollout, node: string): boolean =>
 /** The end of a container's termination message, without the upgrade script's trace. */
 export function lastWordsIn(message: string): string {
   const said = message.split('\n').filter((line) => line.trim() !== '' && !line.startsWith('+'));
-  return said.slice(-2).join(' ').slice(-LONGEST_LAST_WORDS);
+  return printable(said.slice(-2).join(' ').slice(-LONGEST_LAST_WORDS));
 }
 
 /** Why the node's Job last failed. A pod that ends Unknown has died with the runtime that it restarted. */

@@ -10,11 +10,13 @@ const QUORUM_COMPONENTS: readonly Component[] = ['etcd', 'kube-apiserver'];
 
 type Moment = Pick<Rollout, 'now' | 'view'>;
 
-export function kubeletTrouble({ now, view }: Moment, node: Node): string | undefined {
+export const isLeaseFresh = ({ now, view }: Moment, node: string): boolean =>
+  now - view.leaseRenewedAt(node) <= LEASE_FRESH_MS;
+
+export function kubeletTrouble(moment: Moment, node: Node): string | undefined {
   if (!node.ready) return 'is not Ready';
   // Ready lags a dead kubelet, and never changes if the controller manager died with it.
-  const silentForMs = now - view.leaseRenewedAt(node.name);
-  return silentForMs > LEASE_FRESH_MS ? 'has stopped renewing its Lease' : undefined;
+  return isLeaseFresh(moment, node.name) ? undefined : 'has stopped renewing its Lease';
 }
 
 /** Under pressure, a kubelet evicts its pods and refuses new ones. */

@@ -1,7 +1,7 @@
 /** What a person can do about a node that is not healthy. */
-import { kubectl, type Command, type Remedy } from '../hold';
+import { kubectl, rke2Rollout, type Command, type Remedy } from '../hold';
 import type { Node } from '../model';
-import { OPT_OUT_LABEL, RETRY_ANNOTATION } from '../names';
+import { OPT_OUT_LABEL } from '../names';
 import type { Rollout } from '../rollout/rollout';
 import { isLongGone } from './node-health';
 import { isServer } from './roles';
@@ -10,8 +10,10 @@ import { crashingComponents } from './static-pods';
 export const leaveOut = ({ name }: Node): Command =>
   kubectl('To leave it out', 'label', 'node', name, `${OPT_OUT_LABEL}=disabled`, '--overwrite');
 
-export const retry = ({ name }: Node): Command =>
-  kubectl('To try again', 'annotate', 'node', name, `${RETRY_ANNOTATION}=now`);
+export const retry = ({ name }: Node): Command => rke2Rollout('To try again', 'retry', name);
+
+export const accept = ({ name }: Node): Command =>
+  rke2Rollout('To go on as it is, with every budget kept', 'accept', name);
 
 /** For an agent, and for a server whose kubelet is away. */
 export function repairRemedy(node: Node, now: number): Remedy {

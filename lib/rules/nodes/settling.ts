@@ -15,6 +15,7 @@ import { isFinished, type Node, type Pod } from '../model';
 import { hasRestarted, type OpenClaim, type Rollout } from '../rollout/rollout';
 import type { OwnerBaseline } from '../state/claim';
 import { asRelease } from '../versions/version';
+import { owedHook } from './hooks';
 import { hasJob } from './jobs';
 import { kubeletTrouble, nodeTrouble } from './node-health';
 import { isServer } from './roles';
@@ -119,10 +120,21 @@ function firstTrouble(
   return undefined;
 }
 
-/** What the claimed node is still short of, phrased to follow its name. Undefined once only time is missing. */
+/** What the claimed node or its workloads are still short of, phrased to follow its name. */
+export function whyUnhealthy(rollout: Rollout, open: OpenClaim): string | undefined {
+  const { node, claim, record, state } = open;
+  // Whatever is down there goes on counting against its budget.
+  if (claim.accepted && hasRestarted(open)) return undefined;
+  const owners = state === 'left' ? [] : (record?.owners ?? []);
+  return whyNodeUnsettled(rollout, open) ?? firstTrouble(rollout, node, owners);
+}
+
+/** That, or its last hook. Undefined once only time is missing. */
 export function whyUnsettled(rollout: Rollout, open: OpenClaim): string | undefined {
-  const owners = open.state === 'left' ? [] : (open.record?.owners ?? []);
-  return whyNodeUnsettled(rollout, open) ?? firstTrouble(rollout, open.node, owners);
+  const awaitsHook = owedHook(rollout, open) === 'afterNode';
+  return (
+    whyUnhealthy(rollout, open) ?? (awaitsHook ? 'has yet to pass its afterNode hook' : undefined)
+  );
 }
 
 /**
@@ -132,6 +144,8 @@ export function whyUnsettled(rollout: Rollout, open: OpenClaim): string | undefi
 export function ownersBack(rollout: Rollout, open: OpenClaim): OwnerBaseline[] {
   const { node, record, state } = open;
   if (!record || state === 'left' || isServer(node) || !hasRestarted(open)) return [];
+  // Until that hook, the node may be out of its load balancer.
+  if (rollout.settings.hooks?.afterNode) return [];
   const daemonSets = record.owners.filter(({ kind }) => kind === 'DaemonSet');
   if (whyNodeUnsettled(rollout, open) ?? firstTrouble(rollout, node, daemonSets)) return [];
 

@@ -1,6 +1,7 @@
 /** What the rules ask the gate to do. Each is safe to repeat, and fails if its object has changed since it was seen. */
 import type { Condition, Controller, Job, KuredLock, Node, Plan, Pod } from '../model';
-import type { DrainSettings } from '../state/settings';
+import type { HookName } from '../nodes/hooks';
+import type { DrainSettings, HookSettings } from '../state/settings';
 
 /** A null removes the key. */
 export type Changes = Readonly<Record<string, string | null>>;
@@ -27,6 +28,19 @@ export type Action =
       readonly pullPolicy: string;
       /** The image that RKE2 takes its kubelet and containerd from, unless that check does not apply. */
       readonly runtimeImage?: string;
+    }
+  | {
+      readonly type: 'run-hook';
+      readonly node: Node;
+      readonly plan: Plan;
+      readonly podName: string;
+      readonly hook: HookName;
+      readonly settings: HookSettings;
+      readonly from: string;
+      readonly to: string;
+      /** The names of the nodes that its pod may run on. */
+      readonly hosts: readonly string[];
+      readonly pullPolicy: string;
     }
   | {
       readonly type: 'set-kured-lock';

@@ -114,10 +114,15 @@ export class Admission {
     return this.availabilityHold(node) ?? this.stuckNodeHold(node) ?? this.preconditionHolds()[0];
   }
 
-  /** Goes on with a rollout in which this node has a claim as well. */
-  noteClaim(node: Node, rollout: Rollout): void {
+  /** For a rollout with the same cluster and the same claims. */
+  goOnWith(rollout: Rollout): void {
     this.rollout = rollout;
     this.shared.clear();
+  }
+
+  /** Goes on with a rollout in which this node's claim has changed. */
+  noteClaim(node: Node, rollout: Rollout): void {
+    this.goOnWith(rollout);
     this.knownSpending?.noteClaim(node, rollout);
   }
 

@@ -43,10 +43,11 @@ function warningsFor(rollout: Rollout, node: Node, version: string): string[] {
   return ofEtcd ? [ofEtcd, ...ofHost] : ofHost;
 }
 
-function admit(admission: Admission, node: Node, agenda: Agenda): void {
+export function admit(admission: Admission, node: Node, agenda: Agenda): void {
   const { rollout, version } = admission;
   const { plan } = admission.stageOf(node);
   const { exceeded } = admission.spending.onWorkloads(node);
+  const earlier = rollout.claims.get(node.name)?.claim;
   const claim: Claim = {
     node: node.name,
     uid: node.uid,
@@ -56,7 +57,8 @@ function admit(admission: Admission, node: Node, agenda: Agenda): void {
     alone: exceeded.some(({ budget }) => budget.type === 'pdb') || undefined,
     snapshotOf: takesSnapshot(rollout, node, version) ? asTag(node.kubeletVersion) : undefined,
     step: 'cordon',
-    hadJob: rollout.claims.get(node.name)?.claim.hadJob,
+    hadJob: earlier?.hadJob,
+    hooks: earlier?.hooks && 'begun',
   };
   const others = rollout.ledger.claims.filter(({ uid }) => uid !== node.uid);
   const next: Rollout = {

@@ -1,8 +1,10 @@
 /** Removes what belongs to no claim. Each look does this anew, so a gate may be killed at any point. */
 import {
+  ACCEPT_ANNOTATION,
   CLAIM_ANNOTATION,
   RETRY_ANNOTATION,
   SNAPSHOT_ANNOTATION,
+  SNAPSHOT_NAME_ANNOTATION,
   WAIVED_ANNOTATION,
 } from '../names';
 import { jobPodsOn, jobsOn } from '../nodes/jobs';
@@ -14,8 +16,9 @@ import { hasRestarted, type Rollout } from './rollout';
 
 export function cleanUpNodes({ view, claims }: Rollout, agenda: Agenda): void {
   for (const node of view.nodes()) {
-    if (RETRY_ANNOTATION in node.annotations)
-      agenda.changeNode(node, { annotations: { [RETRY_ANNOTATION]: null } });
+    for (const request of [RETRY_ANNOTATION, ACCEPT_ANNOTATION])
+      if (request in node.annotations)
+        agenda.changeNode(node, { annotations: { [request]: null } });
     const isMarked = isAdmitted(node) || CLAIM_ANNOTATION in node.annotations;
     if (!isMarked || claims.has(node.name)) continue;
     agenda.changeNode(node, {
@@ -23,6 +26,7 @@ export function cleanUpNodes({ view, claims }: Rollout, agenda: Agenda): void {
       annotations: {
         [CLAIM_ANNOTATION]: null,
         [SNAPSHOT_ANNOTATION]: null,
+        [SNAPSHOT_NAME_ANNOTATION]: null,
         [WAIVED_ANNOTATION]: null,
       },
       cordoned: recordOn(node)?.cordon ? false : undefined,

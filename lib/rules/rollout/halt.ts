@@ -3,12 +3,13 @@ import { formatDuration } from '../amounts';
 import { nodeRef, type Hold, type Remedy } from '../hold';
 import { qualified } from '../model';
 import { drainFor, drainOf } from '../nodes/drain';
+import { hookFailure } from '../nodes/hooks';
 import { kubeletTrouble, nodeTrouble } from '../nodes/node-health';
-import { leaveOut, remedyFor, retry } from '../nodes/remedies';
+import { accept, leaveOut, remedyFor, retry } from '../nodes/remedies';
 import { isServer } from '../nodes/roles';
 import { whyUnsettled } from '../nodes/settling';
 import { hasNoTriesLeft } from '../state/claim';
-import { someOf } from '../wording';
+import { quoted, someOf } from '../wording';
 import { hasRestarted, type OpenClaim, type Rollout } from './rollout';
 
 const halt = ({ node }: OpenClaim, what: string, { advice, commands }: Remedy): Hold => ({
@@ -26,7 +27,7 @@ export const isAwaitingRestart = (open: OpenClaim): boolean =>
 function jobRemedy({ node, record }: OpenClaim): Remedy {
   return {
     advice: record?.lastWords
-      ? `Its Job last said: ${record.lastWords}`
+      ? `Its Job last said: ${quoted(record.lastWords)}.`
       : "Look at RKE2's log on the host.",
     commands: isServer(node) ? [retry(node)] : [retry(node), leaveOut(node)],
   };
@@ -52,6 +53,15 @@ function drainHalt(rollout: Rollout, open: OpenClaim): Hold | undefined {
   });
 }
 
+function hookHalt(rollout: Rollout, open: OpenClaim): Hold | undefined {
+  const failure = hookFailure(rollout, open);
+  if (!failure) return undefined;
+  const { what, advice, commands = [] } = failure;
+  const ways = hasRestarted(open) ? [retry, accept] : [retry];
+  const waysOn = ways.map((way) => way(open.node));
+  return halt(open, what, { advice, commands: [...commands, ...waysOn] });
+}
+
 /** `recheck` says what keeps a drained node from its Job. */
 export function haltedBy(
   rollout: Rollout,
@@ -62,6 +72,8 @@ export function haltedBy(
   const isAwaited = isAwaitingRestart(open);
   if (isAwaited && hasNoTriesLeft(claim))
     return halt(open, `${claim.failedJobs} Jobs have failed on ${node.name}`, jobRemedy(open));
+  const failedHook = hookHalt(rollout, open);
+  if (failedHook) return failedHook;
   const stuckDrain = isAwaited ? drainHalt(rollout, open) : undefined;
   if (stuckDrain) return stuckDrain;
 
@@ -75,7 +87,8 @@ export function haltedBy(
   if (isAwaited && !kubeletTrouble(rollout, node)) return halt(open, what, jobRemedy(open));
   if (nodeTrouble(rollout, node)) return halt(open, what, remedyFor(rollout, node));
   return halt(open, what, {
-    advice: 'Repair that, add the workload to gate.ignore, or pin a version that mends it.',
+    advice: 'Repair that, or pin a version that mends it.',
+    commands: hasRestarted(open) ? [accept(node)] : [],
   });
 }
 

@@ -1,4 +1,4 @@
-/** Takes a claimed node through its steps: cordon, drain, upgrade, settle. */
+/** Takes a claimed node through its steps: cordon, drain, upgrade, settle, with a hook on each side. */
 import { keptBack } from '../budgets/pace';
 import { workloadLabel } from '../budgets/workloads';
 import type { Node } from '../model';
@@ -8,12 +8,12 @@ import {
   ADMITTED_PLAN_LABEL,
   CLAIM_ANNOTATION,
   planLabel,
-  RETRY_ANNOTATION,
   SNAPSHOT_ANNOTATION,
   WAITING_ANNOTATION,
   WAIVED_ANNOTATION,
 } from '../names';
 import { drainFor, drainOf, evictionVersionFor } from '../nodes/drain';
+import { owedHook, runHook } from '../nodes/hooks';
 import { hasJob, jobsOn, lastFailureOn } from '../nodes/jobs';
 import { isKuredOff } from '../nodes/kured';
 import {
@@ -21,7 +21,7 @@ import {
   ownersBack,
   quietNeededMs,
   takeBaseline,
-  whyUnsettled,
+  whyUnhealthy,
 } from '../nodes/settling';
 import { staticPodsToAwait } from '../nodes/static-pods';
 import { awaitedPods } from '../nodes/wait-for-pods';
@@ -40,6 +40,7 @@ import { asRelease } from '../versions/version';
 import type { Agenda } from './actions';
 import type { Admission } from './admission';
 import { isAwaitingRestart } from './halt';
+import { requestOn, withRequest } from './requests';
 import {
   hasRestarted,
   jobPlanFor,
@@ -52,7 +53,6 @@ import { isWaitingCordoned } from './waiting-cordons';
 
 /** SUC often replaces a new Job, and in a batch gets to each only in turn. */
 const JOB_MISSING_MS = 10_000;
-const ONE_REQUEST_MS = 10_000;
 
 export const NOT_ADMITTED = {
   [ADMITTED_LABEL]: null,
@@ -79,12 +79,16 @@ export class NodeSteps {
   /** The claim as it is to be stored, or undefined once the node has settled. */
   advance(): Claim | undefined {
     const claim = this.isRecorded ? { ...this.open.claim, record: undefined } : this.open.claim;
+    const request = requestOn(this.rollout, this.node);
+    if (request) {
+      const asked = withRequest(request, this.rollout, { ...this.open, claim }, this.agenda);
+      return isAwaitingRestart(this.open) ? this.startOver(asked) : asked;
+    }
     if (!isAwaitingRestart(this.open)) return this.settle(claim);
     const stage = this.rollout.stageOf.get(this.node.name);
     // Its Plan is missing for the moment.
     if (!stage) return claim;
 
-    if (RETRY_ANNOTATION in this.node.annotations) return this.retry(claim);
     if (claim.step === 'cordon') return this.cordon(claim, stage);
     if (claim.step === 'drain') return this.drain(claim, stage);
     return this.upgrade(claim, stage);
@@ -105,6 +109,11 @@ export class NodeSteps {
       this.record({ cordon: needsCordon || hasOurCordon(this.open) || isWaitingCordoned(node) });
       if (needsCordon) this.agenda.changeNode(node, { cordoned: true });
       return claim;
+    }
+
+    if (owedHook(rollout, this.open)) {
+      const hasPassed = runHook(rollout, this.open, this.agenda);
+      return { ...claim, step: 'drain', hooks: hasPassed ? 'between' : 'begun' };
     }
 
     const drain = drainFor(rollout, node, claim.version);
@@ -179,18 +188,11 @@ export class NodeSteps {
     return this.timers.hasHeld(`job ${claimId(this.open.claim)} ${lastMadeAt}`, JOB_MISSING_MS);
   }
 
-  /** The annotation may outlast a few looks, and is one request all the same. */
-  private retry(claim: Claim): Claim {
-    const { now } = this.rollout;
-    const isNewRequest = now - (claim.retriedAt ?? 0) > ONE_REQUEST_MS;
-    const retriedAt = isNewRequest ? now : claim.retriedAt;
-    return { ...this.startOver(claim), failedJobs: undefined, retriedAt };
-  }
-
   private startOver(claim: Claim): Claim {
     if (claim.step === 'cordon') return claim;
     this.agenda.changeNode(this.node, { labels: NOT_ADMITTED });
-    return { ...claim, step: 'drain', drainFrom: undefined, hadJob: true };
+    const hadJob = claim.hadJob || claim.step === 'upgrade' || undefined;
+    return { ...claim, step: 'drain', drainFrom: undefined, hadJob };
   }
 
   private settle(before: Claim): Claim | undefined {
@@ -203,9 +205,11 @@ export class NodeSteps {
 
     // A timer that began before the restart showed says nothing about the time after it.
     const timer = `quiet ${claimId(claim)} ${node.kubeletVersion}`;
-    const isQuiet = whyUnsettled(rollout, open) === undefined;
+    const isQuiet = whyUnhealthy(rollout, open) === undefined;
     if (!isQuiet || !this.timers.hasHeld(timer, quietNeededMs(rollout, open)))
       return { ...claim, settled: this.settledOwners() };
+    // Only now, since pods that survive a restart look Ready, then not, then Ready again.
+    if (!runHook(rollout, open, this.agenda)) return claim;
 
     if (hasRestarted(open)) this.say('Settled', `${node.name} has settled.`);
     else
@@ -260,6 +264,7 @@ export class NodeSteps {
     return {
       ...identityOf(open.claim),
       cordon: false,
+      from: node.kubeletVersion,
       owners: [...new Map(owners.map((owner) => [workloadLabel(owner), owner])).values()],
       staticPods: staticPodsToAwait(rollout, node),
     };

@@ -17,10 +17,11 @@ const STALE_LIST_MS = 10_000;
 
 /** The gate cannot do its work, which only it can know. */
 export const FAILING = 'Failing';
+export const HALTED = 'Halted';
 
 function reasonFor({ id, needsPerson }: Hold): string {
   if (id === 'api' || id === 'gate-fault') return FAILING;
-  return needsPerson ? 'Halted' : 'Holding';
+  return needsPerson ? HALTED : 'Holding';
 }
 
 export function conditionFor(hold: Hold): Condition {

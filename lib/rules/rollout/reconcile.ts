@@ -3,10 +3,11 @@ import { remember } from '../budgets/memory';
 import type { Hold } from '../hold';
 import type { Condition } from '../model';
 import { runHostChecks } from '../hosts/check-pods';
+import { cleanUpHooks } from '../nodes/hooks';
 import { keepKuredOff } from '../nodes/kured';
 import { chartsBefore, withRecoveredCharts } from '../schedule/charts';
 import { withComeBackTimes } from '../schedule/order';
-import { owesSoak, soakTrouble } from '../schedule/soak';
+import { advanceSoaks } from '../schedule/soak';
 import { claimFromNode, claimId, type Claim } from '../state/claim';
 import { progressTowards, type Ledger } from '../state/ledger';
 import { Timers, type TimerState } from '../state/timers';
@@ -20,7 +21,6 @@ import { conditionFor, progressCondition, updatePlans } from './plan-status';
 import {
   claimsUnderWay,
   survey,
-  unfinishedNodes,
   withLedger,
   type Observed,
   type OpenClaim,
@@ -46,6 +46,8 @@ export interface Outcome {
   readonly holds: ReadonlyMap<string, Hold>;
   /** Undefined once every node has settled. */
   readonly unverified?: Hold;
+  /** The rollout once the claims have been brought up to date. */
+  readonly rollout: Rollout;
   /** When the next timer runs out. */
   readonly dueAt: number;
 }
@@ -73,7 +75,7 @@ function withSettled(rollout: Rollout, ledger: Ledger, open: OpenClaim): Ledger 
     snapshotTaken: before.snapshotTaken || claim.snapshotOf !== undefined,
   };
   const settled = { ...ledger, progress, chartsBefore: chartsBefore(rollout) };
-  return withComeBackTimes(rollout, settled, open);
+  return claim.accepted ? settled : withComeBackTimes(rollout, settled, open);
 }
 
 function advanceClaims(rollout: Rollout, timers: Timers, agenda: Agenda): Rollout {
@@ -91,24 +93,6 @@ function advanceClaims(rollout: Rollout, timers: Timers, agenda: Agenda): Rollou
     else if (open.state === 'current') ledger = withSettled(rollout, ledger, open);
   }
   return withLedger(rollout, { ...ledger, claims });
-}
-
-/** Times the soak of the pool that the next stage is waiting for. */
-function advanceSoaks(rollout: Rollout, version: string, timers: Timers, agenda: Agenda): Rollout {
-  const { stages, ledger } = rollout;
-  const next = stages.findIndex((stage) => unfinishedNodes(rollout, stage, version).length > 0);
-  const soaked = stages
-    .slice(0, Math.max(0, next))
-    .filter((stage) => owesSoak(rollout, stage, version) && !soakTrouble(rollout, stage, version))
-    .filter(({ plan, soakMs = 0 }) => timers.hasHeld(`soak ${plan} ${version}`, soakMs))
-    .map(({ plan }) => plan);
-  if (soaked.length === 0) return rollout;
-
-  for (const plan of soaked)
-    agenda.notices.push({ reason: 'Soaked', plan, message: `${plan} has soaked.` });
-  const before = progressTowards(ledger, version);
-  const progress = { ...before, soaked: [...before.soaked, ...soaked] };
-  return { ...rollout, ledger: { ...ledger, progress } };
 }
 
 /** The rollout in one line. It leaves out the routine waits, which change at every node. */
@@ -159,6 +143,7 @@ export function reconcile(observed: Observed, state: GateState): Outcome {
   keepKuredOff(rollout, agenda);
   cleanUpNodes(rollout, agenda);
   cleanUpJobs(rollout, agenda);
+  cleanUpHooks(rollout, agenda);
   verify(rollout, unverified === undefined, agenda);
   updatePlans(rollout, summary(rollout, [...holds.values()], unverified), timers, agenda);
 
@@ -170,6 +155,7 @@ export function reconcile(observed: Observed, state: GateState): Outcome {
     notices,
     holds,
     unverified,
+    rollout,
     dueAt: timers.dueAt,
   };
 }

@@ -142,6 +142,8 @@ function currentStep(route: Route, nodes: readonly Node[], claims: readonly Clai
   return { target, deferred: new Set(deferred.map(({ name }) => name)) };
 }
 
+const isCanary = (stage?: Stage): boolean => Boolean(stage?.soakMs) || stage?.approval === true;
+
 export function survey(observed: Observed, ledger: Ledger): Rollout {
   const { view, settings } = observed;
   const stages = settings.stages.map((stage) => {
@@ -161,7 +163,7 @@ export function survey(observed: Observed, ledger: Ledger): Rollout {
   const route = new Route(
     versions.flatMap((version) => (version ? asTag(version) : [])),
     nodes,
-    ({ name }) => Boolean(stageOf.get(name)?.soakMs),
+    ({ name }) => isCanary(stageOf.get(name)),
   );
   const claims = ledger.claims.filter(({ node }) => disagreement || stageOf.has(node));
   const cluster = {

@@ -1,7 +1,7 @@
 /** In which order the nodes that may go should be tried. Safety never depends on it. */
 import type { Budget, Budgets } from '../budgets/budgets';
 import { workloadLabel, workloadRefOf } from '../budgets/workloads';
-import { cached, sum } from '../lists';
+import { cached, median, sum } from '../lists';
 import type { Node } from '../model';
 import { isWaitingCordoned } from '../rollout/waiting-cordons';
 import { isDue, type OpenClaim, type Rollout } from '../rollout/rollout';
@@ -17,8 +17,7 @@ interface Ranked {
 /** Until a workload has been seen to come back, it is taken to be typical. */
 function turnTimes({ ledger, settings }: Rollout): (budget: Budget) => number {
   const known = ledger.comeBackMs ?? {};
-  const sorted = Object.values(known).sort((a, b) => a - b);
-  const typicalMs = sorted[Math.floor(sorted.length / 2)] ?? 0;
+  const typicalMs = median(Object.values(known)) ?? 0;
   return ({ pods: [pod] }) => {
     const workload = pod && workloadRefOf(pod);
     const comeBackMs = workload && known[workloadLabel(workload)];

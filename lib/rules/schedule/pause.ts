@@ -1,17 +1,16 @@
 /** What keeps every node from starting, whichever it is. */
-import { kubectl, type Hold } from '../hold';
-import { PAUSE_CONFIG_MAP } from '../names';
+import { rke2Rollout, type Hold } from '../hold';
 import type { Observed } from '../rollout/rollout';
 import { formatOpening, nextOpening } from './window';
 
-function pauseHold({ settings, pausedByHand, namespace }: Observed): Hold | undefined {
+function pauseHold({ settings, pausedByHand }: Observed): Hold | undefined {
   if (settings.paused)
     return { id: 'paused', reason: 'the rollout is paused in Git.', advice: 'Set paused: false.' };
   if (!pausedByHand) return undefined;
   return {
     id: 'paused',
     reason: 'the rollout is paused by hand.',
-    commands: [kubectl('To resume', '-n', namespace, 'delete', 'configmap', PAUSE_CONFIG_MAP)],
+    commands: [rke2Rollout('To resume', 'resume')],
   };
 }
 
@@ -22,7 +21,7 @@ function windowHold({ settings, now }: Observed): Hold | undefined {
   const advice = opening
     ? `It next opens on ${formatOpening(opening)}.`
     : 'It does not open within a year: correct window or blackoutDates.';
-  return { id: 'window', reason: 'the maintenance window is closed.', advice };
+  return { id: 'window', reason: 'the maintenance window is closed.', advice, until: opening?.at };
 }
 
 export const scheduleHold = (observed: Observed): Hold | undefined =>

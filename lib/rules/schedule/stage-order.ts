@@ -6,6 +6,9 @@ import { remedyFor } from '../nodes/remedies';
 import { isServer } from '../nodes/roles';
 import { whyNotBack } from '../nodes/settling';
 import { unfinishedNodes, type Rollout, type Stage } from '../rollout/rollout';
+import { progressTowards } from '../state/ledger';
+import { utc } from '../wording';
+import { approvalHold } from './approval';
 import { owesSoak, soakTrouble } from './soak';
 
 /** Of the nodes that are awaited, speaks of the one that matters most. */
@@ -42,7 +45,18 @@ function soakHold(rollout: Rollout, stage: Stage, version: string): Hold | undef
   if (!owesSoak(rollout, stage, version)) return undefined;
   const soak = `${stage.plan} has to stay healthy for ${formatDuration(stage.soakMs ?? 0)}`;
   const trouble = soakTrouble(rollout, stage, version);
-  if (!trouble) return { id: 'soak', reason: `${soak}.`, advice: 'Waiting for that time to pass.' };
+  if (!trouble) {
+    const since = progressTowards(rollout.ledger, version).soakingSince?.[stage.plan];
+    const until = (since ?? rollout.now) + (stage.soakMs ?? 0);
+    const blocker = { kind: 'Plan', namespace: rollout.namespace, name: stage.plan };
+    return {
+      id: 'soak',
+      blocker,
+      reason: `${soak}.`,
+      advice: `That ends at ${utc(until)}.`,
+      until,
+    };
+  }
   return {
     id: 'soak',
     reason: `${soak}, and ${trouble}.`,
@@ -56,7 +70,10 @@ export function stagesHold(
   version: string,
 ): Hold | undefined {
   for (const stage of stages) {
-    const hold = unfinishedStageHold(rollout, stage, version) ?? soakHold(rollout, stage, version);
+    const hold =
+      unfinishedStageHold(rollout, stage, version) ??
+      soakHold(rollout, stage, version) ??
+      approvalHold(rollout, stage, version);
     if (hold) return hold;
   }
   return undefined;

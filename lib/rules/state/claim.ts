@@ -33,6 +33,8 @@ export const nodeRecord = v.object({
   ...identity,
   /** The node's cordon is the gate's own. */
   cordon: v.boolean(),
+  /** The kubelet's version at admission. */
+  from: v.optional(v.string()),
   owners: v.array(ownerBaseline),
   /** The static pods that have to come back, as `namespace/name`. */
   staticPods: v.optional(v.array(v.string())),
@@ -50,8 +52,12 @@ export const claim = v.object({
   /** An earlier Job may have acted on the node. */
   hadJob: v.optional(v.boolean()),
   failedJobs: v.optional(v.number()),
-  /** When a person last asked for another try. */
+  /** When a person last asked for another try, or accepted the node. Its time runs from then. */
   retriedAt: v.optional(v.number()),
+  /** A person has ended the wait for its health. */
+  accepted: v.optional(v.boolean()),
+  /** How far its hooks have got: `beforeNode` has begun, that is done, or `afterNode` is done. */
+  hooks: v.optional(v.picklist(['begun', 'between', 'done'])),
   /** A digit for each of the record's owners: 1 if it has settled ahead of the node. */
   settled: v.optional(v.string()),
   /** Stands in for a record that is not on the Node. Format 1 kept all of them here. */

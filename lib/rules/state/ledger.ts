@@ -29,6 +29,8 @@ const progress = v.object({
   /** By Plan: when one of its nodes last settled. */
   settledAt: counts,
   soaked: v.array(v.string()),
+  /** By Plan: since when it has soaked. It is only for show, since a gate goes by its own timers. */
+  soakingSince: v.optional(counts),
   /** Workloads that were already unready on a pool's nodes, and so cannot break its soak. */
   unreadyBefore: v.array(v.string()),
   snapshotTaken: v.optional(v.boolean()),

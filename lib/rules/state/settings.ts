@@ -36,6 +36,8 @@ const drain = v.object({
 
 const stage = v.object({
   plan: v.string(),
+  /** What a person calls it: `servers`, or a pool's name. */
+  name: v.optional(v.string()),
   concurrency: v.union([
     v.pipe(v.number(), v.minValue(1)),
     v.pipe(v.string(), v.regex(/^[1-9]\d*%$/)),
@@ -43,6 +45,18 @@ const stage = v.object({
   cordon: v.optional(v.boolean()),
   drain: v.optional(drain),
   soakMs: v.optional(amount),
+  approval: v.optional(v.boolean()),
+});
+
+const hook = v.object({
+  image: v.string(),
+  command: v.optional(texts),
+  args: v.optional(texts),
+  env: v.optional(v.record(v.string(), v.string())),
+  envFromSecret: v.optional(v.string()),
+  serviceAccountName: v.optional(v.string()),
+  /** In milliseconds. */
+  timeout: amount,
 });
 
 const step = v.object({
@@ -96,6 +110,7 @@ const settings = v.object({
   waitForPods: v.optional(selector),
   /** The name of the DaemonSet whose lock the gate may take. */
   kuredDaemonSet: v.optional(v.string()),
+  hooks: v.optional(v.object({ beforeNode: v.optional(hook), afterNode: v.optional(hook) })),
   etcdSnapshot: v.boolean(),
   imagePullPolicy: v.string(),
 });
@@ -105,6 +120,7 @@ export type StageSettings = v.InferOutput<typeof stage>;
 export type DrainSettings = Omit<v.InferOutput<typeof drain>, 'podSelector'> & {
   readonly podSelector?: Selector;
 };
+export type HookSettings = v.InferOutput<typeof hook>;
 export type Precondition = v.InferOutput<typeof precondition>;
 export type FieldTest = v.InferOutput<typeof fieldTest>;
 

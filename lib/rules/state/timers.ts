@@ -15,6 +15,11 @@ export class Timers {
     private readonly now: number,
   ) {}
 
+  /** Of one that is running. */
+  since(key: string): number {
+    return this.running.get(key) ?? this.now;
+  }
+
   /** Says that the thing holds now, and answers whether it has for this long. */
   hasHeld(key: string, forMs: number): boolean {
     const since = this.before.get(key) ?? this.now;

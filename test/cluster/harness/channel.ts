@@ -6,7 +6,7 @@ import { generate } from 'selfsigned';
 
 export const CHANNEL_HOST = 'channels.rke2.test';
 
-async function listen(server: Server): Promise<number> {
+export async function listen(server: Server): Promise<number> {
   await once(server.listen(0, '127.0.0.1').unref(), 'listening');
   return (server.address() as AddressInfo).port;
 }
@@ -29,10 +29,13 @@ export const selfSigned = (name: string) =>
     ],
   });
 
-/** A channel under a name that only the proxy knows, with a certificate from a private CA. The proxy wants a login. */
-export async function serveChannelBehindProxy(version: string, login: string) {
+export const serveChannelBehindProxy = (version: string, login: string) =>
+  serveBehindProxy(redirectTo(version), login);
+
+/** A server under a name that only the proxy knows, with a certificate from a private CA. The proxy wants a login. */
+export async function serveBehindProxy(answer: RequestListener, login: string) {
   const { cert, private: key } = await selfSigned(CHANNEL_HOST);
-  const channelPort = await listen(createHttpsServer({ cert, key }, redirectTo(version)));
+  const channelPort = await listen(createHttpsServer({ cert, key }, answer));
   const tunnels: string[] = [];
   const proxy = createHttpServer().on('connect', (request, socket) => {
     socket.on('error', () => undefined);

@@ -24,7 +24,24 @@ export async function issueToken(client: Client, pod): Promise<string> {
   ).status.token;
 }
 
-/** Fills the folder that the container will see as /run: its token, and its ConfigMap volumes. */
+const decoded = (data: Record<string, string>) =>
+  Object.fromEntries(
+    Object.entries(data).map(([key, value]) => [key, Buffer.from(value, 'base64').toString()]),
+  );
+
+async function filesOf(client: Client, namespace: string, { configMap, secret }) {
+  const path = `/api/v1/namespaces/${namespace}`;
+  if (configMap) return (await client.get(`${path}/configmaps/${configMap.name}`)).data;
+  const stored = await client.get(`${path}/secrets/${secret.name}`).catch((error) => {
+    if (!secret.optional) throw error;
+  });
+  const data = decoded(stored?.data ?? {});
+  return Object.fromEntries(
+    secret.items.filter(({ key }) => key in data).map(({ key, path }) => [path, data[key]]),
+  );
+}
+
+/** Fills the folder that the container will see as /run: its token, and its ConfigMaps and Secrets. */
 export async function writeRunFolder(client: Client, pod, container, run: string): Promise<string> {
   const { namespace } = pod.metadata;
   const token = await issueToken(client, pod);
@@ -35,13 +52,9 @@ export async function writeRunFolder(client: Client, pod, container, run: string
   });
   for (const { name, mountPath } of container.volumeMounts ?? []) {
     const volume = pod.spec.volumes.find((one) => one.name === name);
-    for (const { configMap } of volume.configMap ? [volume] : (volume.projected?.sources ?? [])) {
-      if (mountPath.startsWith('/run/'))
-        write(
-          join(run, mountPath.slice(5)),
-          (await client.get(`/api/v1/namespaces/${namespace}/configmaps/${configMap.name}`)).data,
-        );
-    }
+    if (!mountPath.startsWith('/run/')) continue;
+    for (const source of volume.configMap ? [volume] : (volume.projected?.sources ?? []))
+      write(join(run, mountPath.slice(5)), await filesOf(client, namespace, source));
   }
   return token;
 }
@@ -55,8 +68,13 @@ export async function resolveEnv(
   const data = async (plural: string, name: string) =>
     (await client.get(`/api/v1/namespaces/${pod.metadata.namespace}/${plural}/${name}`)).data;
   const env = { KUBERNETES_SERVICE_HOST: '127.0.0.1', KUBERNETES_SERVICE_PORT: String(apiPort) };
-  for (const { configMapRef } of container.envFrom ?? [])
-    Object.assign(env, await data('configmaps', configMapRef.name));
+  for (const { configMapRef, secretRef } of container.envFrom ?? [])
+    Object.assign(
+      env,
+      secretRef
+        ? decoded(await data('secrets', secretRef.name))
+        : await data('configmaps', configMapRef.name),
+    );
   for (const {
     name,
     value = '',
@@ -70,10 +88,7 @@ export async function resolveEnv(
     } else if (configMapKeyRef)
       env[name] = (await data('configmaps', configMapKeyRef.name))[configMapKeyRef.key];
     else if (secretKeyRef)
-      env[name] = Buffer.from(
-        (await data('secrets', secretKeyRef.name))[secretKeyRef.key],
-        'base64',
-      ).toString();
+      env[name] = decoded(await data('secrets', secretKeyRef.name))[secretKeyRef.key];
     else env[name] = expand(value, env);
   }
   return env;

@@ -1,6 +1,7 @@
 import type { ChildProcess } from 'node:child_process';
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { ApiService } from './api-service';
 import type { Client } from './client';
@@ -22,12 +23,18 @@ export interface ProcessHost {
 }
 
 const JOB_BACKOFF_MS = 10_000;
+/** Its containers run on this machine's own programs. */
+export const HOOK_IMAGE = 'test/hook:1';
+
+/** A pod's address is on loopback, and is its own. */
+const loopbackAddress = () => ['127', ...[1, 2, 3].map(() => randomInt(2, 255))].join('.');
 
 export const runsOnWindows = (pod) =>
   pod.spec.containers[0].securityContext?.windowsOptions?.hostProcess === true &&
   pod.spec.containers[0].command?.[0] === 'powershell.exe';
 export const runsProcesses = (pod) =>
   runsOnWindows(pod) ||
+  pod.spec.containers[0].image === HOOK_IMAGE ||
   /system-upgrade-controller|rke2-upgrade|rke2-runtime|node:/.test(pod.spec.containers[0].image);
 export const hostRootOf = (folder: string, node: string) => join(folder, 'hosts', node);
 
@@ -36,6 +43,7 @@ export class ProcessRun extends PodRun {
   child?: ChildProcess;
   container?: string;
   token?: string;
+  readonly address = loopbackAddress();
   private readonly states = new Map<string, object>();
 
   constructor(
@@ -140,7 +148,12 @@ export class ProcessRun extends PodRun {
       return this.actOut(args.length > 0 ? args : ['upgrade'], container);
 
     const env = {
-      ...(await resolveEnv(this.client, this.pod, container, this.host.service.port)),
+      ...(await resolveEnv(
+        this.client,
+        { ...this.pod, status: { podIP: this.address } },
+        container,
+        this.host.service.port,
+      )),
       ...this.host.extraEnv(this),
     };
     this.token = await writeRunFolder(this.client, this.pod, container, this.runFolder);
@@ -156,13 +169,8 @@ export class ProcessRun extends PodRun {
     if (image.includes('kubectl'))
       return (await this.spawn(container, [kubeProgram('kubectl'), ...argv], env)).exitCode;
     if (argv[0] === 'node')
-      return (
-        await this.spawn(
-          container,
-          [process.env.GATE_NODE ?? process.execPath, ...argv.slice(1)],
-          env,
-        )
-      ).exitCode;
+      return (await this.spawn(container, [kubeProgram('node'), ...argv.slice(1)], env)).exitCode;
+    if (image === HOOK_IMAGE) return this.runHook(container, argv, env);
 
     const script = withStandIns(
       argv.pop(),
@@ -173,6 +181,16 @@ export class ProcessRun extends PodRun {
     let result = exitCode;
     for (const call of entrypointCalls(output)) result ||= await this.actOut(call, container);
     return result;
+  }
+
+  /** The kubelet ends it at its deadline, and on a failure reports the end of its log. */
+  private async runHook(container, argv: string[], env): Promise<number> {
+    const deadline = setTimeout(() => void this.kill(), this.pod.spec.activeDeadlineSeconds * 1000);
+    const { exitCode, output } = await this.spawn(container, argv, env);
+    clearTimeout(deadline);
+    if (exitCode && container.terminationMessagePolicy === 'FallbackToLogsOnError')
+      writeFileSync(join(this.runFolder, 'termination-log'), output.slice(-2048));
+    return exitCode;
   }
 
   /** What job.ps1 does in direct/windows-scripts.test.ts. */

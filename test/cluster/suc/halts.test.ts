@@ -6,7 +6,7 @@ import { agents, names, servers } from '../harness/nodes';
 import { sleep } from '../harness/processes';
 
 const FIX = 'v1.34.10+rke2r2';
-const commandIn = (line: string) => line.slice(line.lastIndexOf('kubectl '));
+const commandIn = (line: string) => line.match(/.*: ((kubectl|rke2-rollout) .*)/)[1];
 
 test('a Job that exits 0 while the kubelet stays old halts the rollout, until the node is left out', () =>
   withCluster(
@@ -194,7 +194,7 @@ test('a fault of the gate, or in its settings, is not blamed on the API server',
           ? JSON.parse(JSON.stringify(object).replace(from, to))
           : object,
       );
-    await cluster.installObjects(edited('rke2-upgrade-gate', 'new Agenda()', 'new Missing()'));
+    await cluster.installObjects(edited('rke2-upgrade-gate', 'new Agenda;', 'new Missing;'));
     await cluster.gateSays(/\[gate-fault\] .*a fault of its own \(Missing is not defined\)/);
     await cluster.until('status to say so', async () =>
       /gate-failing[^]*Missing/.test((await cluster.cli('status')).stdout),

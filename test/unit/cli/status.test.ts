@@ -67,7 +67,7 @@ test.each<[string, string, string, object, Partial<Scene>]>([
   [
     'failed',
     'halted',
-    'last said: no space',
+    'last said: "no space"',
     { cordoned: true },
     { more: claimed({ step: 'drain', failedJobs: 3, lastWords: 'no space' }) },
   ],

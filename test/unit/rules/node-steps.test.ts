@@ -188,7 +188,7 @@ describe('a Job', () => {
       admitted: undefined,
       hold: {
         id: 'halted',
-        advice: 'Its Job last said: no space',
+        advice: 'Its Job last said: "no space".',
         commands: [
           { args: ['kubectl', 'annotate', 'node', 'agent-1', 'rke2-upgrade/retry=now'] },
           {},

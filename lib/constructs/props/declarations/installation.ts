@@ -13,9 +13,11 @@ export const installation = shared('InstallationProps', {
       'must admit privileged pods.',
     default: DEFAULT_NAMESPACE,
   }),
-  proxy: optional(proxy, { summary: 'The proxy through which the controller reaches a channel.' }),
+  proxy: optional(proxy, {
+    summary: 'The proxy through which the controller reaches a channel, and the gate a webhook.',
+  }),
   caBundle: optional(caBundle, {
-    summary: 'PEM certificates for the controller to trust, up to 4 MiB.',
+    summary: 'PEM certificates to trust for a channel or a webhook, up to 4 MiB.',
   }),
   registry: optional(value.registry, {
     summary: 'A registry, with an optional port and path, that is put before every default image.',

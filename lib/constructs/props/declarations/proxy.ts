@@ -3,10 +3,10 @@ import { either, isPlainObject, list, text, vetted } from '../combinators';
 import { optional, options, required } from '../declare';
 import * as value from '../values';
 
-const secretKey = options('SecretKeyReference', {
+export const secretKey = options('SecretKeyReference', {
   secretName: required(value.objectName, { summary: "A Secret in the controller's namespace." }),
   key: required(text(/^[-\w.]+$/, "use a Secret's key, such as 'url'"), {
-    summary: 'The key that holds the whole proxy URL, credentials included.',
+    summary: 'The key that holds the whole URL, credentials included.',
   }),
 });
 

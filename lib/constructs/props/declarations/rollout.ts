@@ -2,9 +2,11 @@ import type * as v from 'valibot';
 import { flag, flagOr, list } from '../combinators';
 import { optional, options } from '../declare';
 import * as value from '../values';
+import { clusterName, monitoring, webhook } from './alerts';
 import { completeControllerOptions, controllerOptions } from './controller';
 import { etcdSnapshot } from './etcd-snapshot';
 import { gate } from './gate';
+import { hooks } from './hooks';
 import { completeImages } from './images';
 import { installation } from './installation';
 import { selector } from './selector';
@@ -81,6 +83,21 @@ export const rolloutSchema = options('RollingRke2UpgradeProps', {
       'datastore goes on without one.',
     default: true,
     defaultText: 'true, unless `gate` is false',
+  }),
+  hooks: optional(hooks, { summary: 'Containers of yours to run before and after each node.' }),
+  notify: optional(list(webhook), {
+    summary:
+      'Webhooks to tell of the start, each stage, a wait for approval, a halt, a recovery and the end.',
+    default: [],
+  }),
+  clusterName: optional(clusterName, {
+    summary: 'What those messages call the cluster.',
+    defaultText: "none, or in a fleet its file's name",
+  }),
+  monitoring: optional(flagOr(monitoring), {
+    summary:
+      "A PodMonitor for the gate and a PrometheusRule. Both need the Prometheus Operator's CRDs.",
+    default: false,
   }),
   controller: optional(flagOr(controllerOptions), {
     summary: '`false` leaves out the controller and its namespace, for a cluster that has them.',

@@ -32,8 +32,20 @@ const stage = shared('StageOptions', {
 
 const oneServer = v.literal(1, 'use 1: two servers down at once can cost etcd its quorum');
 
+const checkpoint = shared('CheckpointOptions', {
+  soak: optional(value.duration, {
+    summary: 'How long the stage must stay healthy, without a break, before the next one starts.',
+    defaultText: 'no soak',
+  }),
+  approval: optional(flag, {
+    summary: 'Hold the next stage until `rke2-rollout approve` has been run for this version.',
+    default: false,
+  }),
+});
+
 export const servers = options('ServerOptions', {
   ...stage,
+  ...checkpoint,
   concurrency: optional(oneServer, { summary: 'Servers go strictly one at a time.', default: 1 }),
 });
 
@@ -79,11 +91,7 @@ export const pool = options(
   {
     name: required(poolName, { summary: 'Its Plan is named `<name>-plan`.' }),
     nodeLabel: required(nodeLabel, { summary: 'The label that puts an agent in the pool.' }),
-    soak: optional(value.duration, {
-      summary:
-        'How long the pool must stay healthy, without a break, before the next stage starts.',
-      defaultText: 'no soak',
-    }),
+    ...checkpoint,
     cordon: inherited(flag, stage.cordon),
     drain: inherited(drainOrNot, stage.drain),
     concurrency: inherited(value.concurrency, concurrency),

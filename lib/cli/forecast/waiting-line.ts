@@ -1,0 +1,70 @@
+import { affordability } from '../../rules/budgets/affordability';
+import type { Budget } from '../../rules/budgets/budgets';
+import type { Hold } from '../../rules/hold';
+import type { Node } from '../../rules/model';
+import { drainFor } from '../../rules/nodes/drain';
+import type { Admission } from '../../rules/rollout/admission';
+import { plannedOrder } from '../../rules/schedule/order';
+
+/** In a long line, one admission hardly changes the order. */
+const REORDER_AFTER_SHARE = 0.05;
+/** These are about the stage, so they hold all the nodes behind too. */
+const OF_THE_STAGE = [
+  'window',
+  'earlier-stage',
+  'soak',
+  'approval',
+  'charts',
+  'first-node',
+  'concurrency',
+];
+
+/**
+ * One stage's nodes, tried in the gate's order and by the gate's rules. It only spares the work of
+ * asking again about a node whose obstacle has not changed.
+ */
+export class WaitingLine {
+  /** By node name, what it last had to wait for. */
+  readonly holds = new Map<string, Hold>();
+  private readonly spentBudgets = new Map<string, Budget>();
+  private admittedSinceOrdering = Infinity;
+
+  constructor(public nodes: readonly Node[]) {}
+
+  admitWhatMayGo(admission: Admission, admit: (node: Node, waitedFor?: Hold) => void): void {
+    const { rollout, version, spending } = admission;
+    if (this.admittedSinceOrdering > this.nodes.length * REORDER_AFTER_SHARE) {
+      this.nodes = plannedOrder(rollout, this.nodes, spending.budgets, version);
+      this.admittedSinceOrdering = 0;
+    }
+    let ofStage: Hold | undefined;
+    this.nodes = this.nodes.filter((node) => {
+      const spent = this.spentBudgets.get(node.name);
+      if (spent && spending.budgets.isCurrent(spent)) return true;
+      const turnHold = ofStage ?? admission.turnHold(node);
+      if (turnHold && OF_THE_STAGE.includes(turnHold.id)) ofStage = turnHold;
+      const hold = turnHold ?? this.budgetHold(admission, node) ?? admission.hold(node);
+      if (hold) {
+        this.holds.set(node.name, hold);
+        return true;
+      }
+      admit(node, this.holds.get(node.name));
+      this.admittedSinceOrdering++;
+      return false;
+    });
+  }
+
+  private budgetHold(
+    { rollout, version, spending: { budgets } }: Admission,
+    node: Node,
+  ): Hold | undefined {
+    const isDrained = drainFor(rollout, node, version) !== undefined;
+    for (const budget of budgets.on(node.name)) {
+      const verdict = affordability(budget, node.name, budgets, isDrained);
+      if (verdict.kind !== 'hold') continue;
+      this.spentBudgets.set(node.name, budget);
+      return verdict.hold;
+    }
+    return undefined;
+  }
+}

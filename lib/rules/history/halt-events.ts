@@ -1,0 +1,61 @@
+/** When a halt is worth waking somebody for, and when it is over. */
+import { describeHold, describeRemedy, type Hold, type HoldId } from '../hold';
+import type { Outcome } from '../rollout/reconcile';
+import type { Timers } from '../state/timers';
+import { standingHalt, type History, type HistoryEvent } from './history';
+
+export type NewEvent = Omit<HistoryEvent, 'at' | 'version'> & Partial<HistoryEvent>;
+
+/** A pull that fails once, or a Job that SUC is replacing, looks like a halt for a moment. */
+export const HALT_CONFIRMED_MS = 15_000;
+
+/** These are looked at first, so a node that has one may still have its old trouble behind it. */
+const MASKING: readonly HoldId[] = [
+  'settings',
+  'paused',
+  'window',
+  'first-node',
+  'concurrency',
+  'zone',
+  'alone',
+];
+
+/** Without a node, it is about the whole rollout. */
+export function haltEvent(hold: Hold, node?: string): NewEvent {
+  const isOwnHalt = hold.id === 'halted';
+  const message =
+    node && !isOwnHalt ? describeHold(node, hold) : `${hold.reason} ${describeRemedy(hold)}`;
+  return {
+    kind: 'halted',
+    subject: isOwnHalt ? hold.blocker?.name : node,
+    hold: hold.id,
+    message: message.replace(/^./, (first) => first.toUpperCase()).trim(),
+  };
+}
+
+export function haltEvents(history: History, outcome: Outcome, timers: Timers): NewEvent[] {
+  const { holds, unverified, rollout } = outcome;
+  const causes = [
+    ...holds,
+    [undefined, unverified] as const,
+    [undefined, rollout.failure] as const,
+  ];
+  const halts = causes.flatMap(([node, hold]) => (hold?.needsPerson ? { node, hold } : []));
+  const standing = standingHalt(history);
+  const stillStands = halts.some(
+    ({ node, hold }) => hold.id === standing?.hold && node === standing.subject,
+  );
+  if (stillStands) return [];
+
+  const confirmedMs = Math.min(HALT_CONFIRMED_MS, 2 * rollout.settings.settleMs);
+  const [first] = halts;
+  if (first) {
+    const halt = haltEvent(first.hold, first.node);
+    return timers.hasHeld(`${halt.hold} ${halt.subject}`, confirmedMs) ? [halt] : [];
+  }
+  const inItsPlace = holds.get(standing?.subject ?? '') ?? rollout.disagreement;
+  if (!standing || (inItsPlace && MASKING.includes(inItsPlace.id))) return [];
+  const isOver = !unverified || timers.hasHeld('recovered', confirmedMs);
+  const message = 'The rollout is no longer halted.';
+  return isOver ? [{ kind: 'recovered', subject: standing.subject, message }] : [];
+}

@@ -1,0 +1,3 @@
+import { steeringScenarios } from '../steering-scenarios';
+
+steeringScenarios({ standIn: true });

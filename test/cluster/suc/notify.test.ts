@@ -1,0 +1,3 @@
+import { notifyScenarios } from '../notify-scenarios';
+
+notifyScenarios({ suc: true });

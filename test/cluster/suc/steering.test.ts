@@ -1,0 +1,3 @@
+import { steeringScenarios } from '../steering-scenarios';
+
+steeringScenarios({ suc: true });
