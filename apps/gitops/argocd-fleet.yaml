@@ -1,33 +1,28 @@
-# The fleet app's folders: staging first, then production. Each cluster is registered in Argo CD under its
-# folder's name. It needs progressive syncs and the Plan health check: docs/gitops.md.
+# The fleet app's folders: production gets only a commit at which staging has been healthy.
+# Each cluster is registered in Argo CD under its folder's name. docs/gitops.md says what else it needs.
 apiVersion: argoproj.io/v1alpha1
 kind: ApplicationSet
 metadata:
-  name: rke2-upgrade
+  name: rke2-upgrade-staging
   namespace: argocd
 spec:
   goTemplate: true
-  goTemplateOptions: [missingkey=error]
   generators:
     - list:
-        elements:
-          - {cluster: staging, ring: staging}
-          - {cluster: production, ring: production}
+        elements: [{cluster: staging}]
+  # This makes the ApplicationSet's status say at which commit its Application is healthy.
   strategy:
     type: RollingSync
     rollingSync:
       steps:
         - matchExpressions: [{key: ring, operator: In, values: [staging]}]
-        - matchExpressions: [{key: ring, operator: In, values: [production]}]
-          maxUpdate: 25%
-  # Taking a cluster off the list must not remove its gate in mid-rollout.
   syncPolicy:
     preserveResourcesOnDeletion: true
   template:
     metadata:
-      name: 'rke2-upgrade-{{.cluster}}'
-      labels:
-        ring: '{{.ring}}'
+      # Exactly the cluster's name, or the generator below overlooks it.
+      name: '{{.cluster}}'
+      labels: {ring: staging}
     spec:
       project: default
       source:
@@ -36,7 +31,53 @@ spec:
         path: 'dist/{{.cluster}}'
       destination:
         name: '{{.cluster}}'
-      # The ApplicationSet starts each sync itself, and takes only `prune` from this.
       syncPolicy:
-        automated:
-          prune: true
+        automated: {prune: true}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: rke2-upgrade-staging-status
+  namespace: argocd
+data:
+  apiVersion: argoproj.io/v1alpha1
+  kind: applicationsets
+  statusListKey: applicationStatus
+  matchKey: application
+---
+apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+metadata:
+  name: rke2-upgrade-production
+  namespace: argocd
+spec:
+  goTemplate: true
+  goTemplateOptions: [missingkey=error]
+  generators:
+    - matrix:
+        generators:
+          - clusterDecisionResource:
+              configMapRef: rke2-upgrade-staging-status
+              name: rke2-upgrade-staging
+              requeueAfterSeconds: 20
+          - list:
+              elements: [{cluster: production}]
+      selector:
+        matchLabels: {status: Healthy}
+  # While staging is not healthy nothing is generated, and production stays at its commit.
+  syncPolicy:
+    applicationsSync: create-update
+    preserveResourcesOnDeletion: true
+  template:
+    metadata:
+      name: 'rke2-upgrade-{{.cluster}}'
+    spec:
+      project: default
+      source:
+        repoURL: https://git.example.com/platform/clusters.git
+        targetRevision: '{{.targetRevisions | trimAll "[]"}}'
+        path: 'dist/{{.cluster}}'
+      destination:
+        name: '{{.cluster}}'
+      syncPolicy:
+        automated: {prune: true, selfHeal: true}

@@ -1,4 +1,4 @@
-import { ApiError, hasStatus, type Api } from '../kube/api';
+import { ApiError, hasStatus, messageOf, type Api } from '../kube/api';
 import type { RawObject } from '../kube/shapes';
 import type { Action } from '../rules/rollout/actions';
 import { requestFor } from './requests';
@@ -6,6 +6,9 @@ import { requestFor } from './requests';
 /** The rules ask again until they see the result, and an eviction may be refused for a long time. */
 const REPEAT_AFTER_MS = 2000;
 const AT_ONCE = 16;
+
+const isRefusal = (error: unknown): boolean =>
+  [400, 403, 422].some((status) => hasStatus(error, status));
 
 function keyOf(action: Action): string {
   switch (action.type) {
@@ -28,6 +31,8 @@ function keyOf(action: Action): string {
 
 /** Carries out actions, and none more often than is of use. */
 export class Actor {
+  /** See `Observed.refusedPods`. */
+  readonly refusedPods = new Map<string, string>();
   private readonly triedAt = new Map<string, number>();
 
   constructor(
@@ -58,7 +63,12 @@ export class Actor {
     this.triedAt.set(keyOf(action), performance.now());
     try {
       this.onDone(action, await this.api.write(verb, path, body));
+      if (action.type === 'run-hook') this.refusedPods.delete(action.podName);
     } catch (error) {
+      if (action.type === 'run-hook' && isRefusal(error)) {
+        this.refusedPods.set(action.podName, messageOf(error));
+        return;
+      }
       const hasChanged = hasStatus(error, 409) || hasStatus(error, 404);
       const isRefusedByBudget = action.type === 'drain-pod' && hasStatus(error, 429);
       if (hasChanged && action.type === 'set-conditions') this.triedAt.delete(keyOf(action));

@@ -145,6 +145,7 @@ export class Gate {
       plans: this.ownPlans(),
       allJobs: this.jobs.values(),
       pausedByHand: given.pausedByHand,
+      refusedPods: this.actor.refusedPods,
       failure:
         this.failure && now - this.failure.at < FAILURE_SHOWN_MS ? this.failure.hold : undefined,
     };

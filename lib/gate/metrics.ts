@@ -4,6 +4,7 @@ import { standingHalt } from '../rules/history/history';
 import { isDeliberate } from '../rules/hold';
 import { indexBy } from '../rules/lists';
 import { METRICS_PORT } from '../rules/names';
+import { manifestsHold } from '../rules/rollout/agreement';
 import type { Outcome } from '../rules/rollout/reconcile';
 import type { Rollout, Stage } from '../rules/rollout/rollout';
 import { asRelease } from '../rules/versions/version';
@@ -37,16 +38,23 @@ export class Metrics {
   private lookedAt = performance.now();
   private progress = { sign: '', at: performance.now() };
 
-  constructor(private readonly chronicle: Chronicle) {}
+  constructor(private readonly chronicle: Pick<Chronicle, 'history' | 'notifier'>) {}
 
   noteLook(outcome: Outcome): void {
-    const { rollout, holds, unverified } = outcome;
+    const { rollout, holds } = outcome;
     this.outcome = outcome;
     this.lookedAt = performance.now();
     const sign = rollout.ledger.claims.map(({ at }) => at).join();
     const isMeantToWait = rollout.claims.size === 0 && [...holds.values()].some(isDeliberate);
-    if (sign !== this.progress.sign || isMeantToWait || !unverified)
+    if (sign !== this.progress.sign || isMeantToWait || !this.isInProgress(outcome))
       this.progress = { sign, at: performance.now() };
+  }
+
+  /** A node that fails between rollouts begins none, and nor do settings whose Plans wait for another cluster. */
+  private isInProgress({ rollout, holds }: Outcome): boolean {
+    const last = this.chronicle.history.rollouts.at(-1);
+    const isOpen = last !== undefined && last.endedAt === undefined;
+    return isOpen || rollout.claims.size > 0 || (holds.size > 0 && !manifestsHold(rollout));
   }
 
   /** On the pod's own address. Metrics are no reason for the gate to fail. */
@@ -59,7 +67,7 @@ export class Metrics {
       .listen(METRICS_PORT, address);
   }
 
-  private render(): string {
+  render(): string {
     const { history, notifier } = this.chronicle;
     const halt = standingHalt(history);
     const secondsSince = (at: number): Sample[] => [[Math.round((performance.now() - at) / 1000)]];
@@ -85,17 +93,17 @@ export class Metrics {
           { webhook: String(index) },
         ]),
       ),
-      ...(this.outcome ? ofRollout(this.outcome) : []),
+      ...(this.outcome ? ofRollout(this.outcome, this.isInProgress(this.outcome)) : []),
     ].join('');
   }
 }
 
-function ofRollout({ rollout, holds, unverified }: Outcome): string[] {
+function ofRollout({ rollout, holds }: Outcome, isInProgress: boolean): string[] {
   const byHold = indexBy([...holds.values()], ({ id }) => [id]);
   const version = asRelease(rollout.route.destination ?? '');
   return [
     gauge('in_progress', 'Whether the rollout of this version is unfinished.', [
-      [unverified ? 1 : 0, { version }],
+      [Number(isInProgress), { version }],
     ]),
     gauge(
       'nodes',

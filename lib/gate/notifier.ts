@@ -9,6 +9,9 @@ const LEASE_MS = 2 * POST_TIMEOUT_MS;
 const FIRST_RETRY_MS = 1000;
 const LONGEST_RETRY_MS = 60_000;
 
+/** The same message would be refused again, and must not keep a halt waiting behind it. */
+const ABOUT_THE_MESSAGE = ['HTTP 400', 'HTTP 413', 'HTTP 422'];
+
 interface Webhook {
   readonly index: number;
   readonly format: WebhookFormat;
@@ -76,14 +79,16 @@ export class Notifier {
     const event = this.nextFor(webhook);
     if (!event) return;
     const trouble = await post(webhook.index, messageFor(webhook.format, event, this.cluster));
+    const isHopeless = ABOUT_THE_MESSAGE.includes(trouble ?? '');
+    const next = isHopeless ? 'Going on to the next.' : 'Trying again.';
     if (trouble && trouble !== webhook.trouble)
-      this.log(`notify[${webhook.index}] did not take a message (${trouble}). Trying again.`);
+      this.log(`notify[${webhook.index}] did not take a message (${trouble}). ${next}`);
     webhook.trouble = trouble;
     webhook.retryMs = trouble
       ? Math.min(2 * webhook.retryMs || FIRST_RETRY_MS, LONGEST_RETRY_MS)
       : 0;
     webhook.retryAt = performance.now() + webhook.retryMs;
-    if (trouble) return;
+    if (trouble && !isHopeless) return;
     webhook.taken.add(eventId(event));
     this.history.current = withPosted(this.history.current, event, webhook.index);
     await this.store();

@@ -95,8 +95,8 @@ export const rke2Rollout = (purpose: string, ...args: readonly string[]): Comman
 });
 
 /** Somebody asked for this wait, so it says nothing about the rollout's health. */
-export const isDeliberate = ({ id }: Pick<Hold, 'id'>): boolean =>
-  ['paused', 'window', 'soak', 'approval', 'wait-for-pods'].includes(id);
+export const isDeliberate = ({ id, until }: Hold): boolean =>
+  until !== undefined || ['paused', 'approval', 'wait-for-pods'].includes(id);
 
 /** Such as "StatefulSet shop/db". */
 export const describeRef = ({ kind, namespace, name }: ObjectRef): string =>

@@ -16,8 +16,11 @@ export function indexBy<T>(
 
 /** The map's value for the key, made when it is first asked for. */
 export function cached<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
-  if (!map.has(key)) map.set(key, make());
-  return map.get(key) as Value;
+  const known = map.get(key);
+  if (known !== undefined || map.has(key)) return known as Value;
+  const made = make();
+  map.set(key, made);
+  return made;
 }
 
 export const sum = (numbers: readonly number[]): number =>

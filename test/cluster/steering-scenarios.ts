@@ -135,7 +135,6 @@ export function steeringScenarios(controller: { suc?: boolean; standIn?: boolean
         timeout: '3s',
       });
       await cluster.run(`kubectl create namespace system-upgrade
-        kubectl -n system-upgrade create serviceaccount lb
         kubectl -n system-upgrade create secret generic lb --from-literal TOKEN=t`);
       await begin(cluster, {
         version: NEW,
@@ -147,6 +146,11 @@ export function steeringScenarios(controller: { suc?: boolean; standIn?: boolean
         },
       });
 
+      await cluster.untilHeld(
+        'server-1',
+        /beforeNode hook of server-1 was refused.*serviceaccount .*lb.* not found/,
+      );
+      await cluster.run('kubectl -n system-upgrade create serviceaccount lb');
       await cluster.gateSays(
         /the beforeNode hook of agent-1 has failed\. It last said: "no .\[2Jpool"/,
       );

@@ -8,6 +8,7 @@ import { hasOurCordon } from '../../rules/nodes/settling';
 import type { Observed, Rollout } from '../../rules/rollout/rollout';
 import { isWaitingCordoned } from '../../rules/rollout/waiting-cordons';
 import { brokenChartHold } from '../../rules/schedule/charts';
+import { momentMs } from '../../rules/state/settings';
 import { asRelease } from '../../rules/versions/version';
 import type { Snapshot } from '../cluster/snapshot';
 import { SnapshotView } from '../cluster/snapshot-view';
@@ -27,7 +28,8 @@ function modelPod(pod: Pod, { now, settings, view, claims }: Rollout): Pod {
   const node = pod.node ?? '';
   const mayComeBack =
     !pod.ready && isLive(pod) && !isLongBroken(pod, { now, timeoutMs: settings.timeoutMs });
-  const ready = pod.ready || (mayComeBack && (claims.has(node) || view.node(node)?.ready === true));
+  const isBlip = view.node(node)?.ready === true && now - pod.readyChangedAt < momentMs(settings);
+  const ready = pod.ready || (mayComeBack && (claims.has(node) || isBlip));
   // A static pod's image names the release, and is replaced with its node's.
   if (pod.owner?.kind === 'Node') return { ...pod, ready, image: undefined };
   return ready === pod.ready ? pod : { ...pod, ready, phase: 'Running' };

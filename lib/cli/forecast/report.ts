@@ -9,6 +9,7 @@ import { targetOf } from '../../rules/rollout/stages';
 import { verificationHold } from '../../rules/rollout/verify';
 import { scheduleHold } from '../../rules/schedule/pause';
 import { formatOpening, nextOpening } from '../../rules/schedule/window';
+import { isBehind } from '../../rules/versions/route';
 import { asRelease } from '../../rules/versions/version';
 import { namesOf } from '../../rules/wording';
 import { CannotRun } from '../cannot-run';
@@ -32,6 +33,7 @@ export interface ForecastHold {
 
 /** Times are in milliseconds since 1970. */
 export interface Forecast {
+  /** False if it would not finish as things stand. */
   readonly ok: boolean;
   readonly version: string;
   readonly startsAt: number;
@@ -55,6 +57,8 @@ export interface Forecast {
   /** The others, which lose only the pods that they can spare. */
   readonly withinBudget: readonly string[];
   readonly holds: readonly ForecastHold[];
+  /** Those that are behind, and in no stage. */
+  readonly leftOut: readonly string[];
   readonly bottleneck?: Bottleneck;
   readonly assumptions: readonly string[];
 }
@@ -142,7 +146,8 @@ function assumptionsFor(
   const all = [
     ...timings.assumptions([...new Set(restarts.map(({ node }) => node))]),
     'The commit is applied now, every host passes its checks, and every restart goes well.',
-    hasHolds && 'The holds above are cleared at once, and the nodes that they name take no time.',
+    hasHolds &&
+      'The holds above are cleared at once, and the nodes that they name take no time and disrupt nothing.',
     isDrained && 'Drained pods end up spread as they are now.',
     longhornVolumes.length + cephClusters.length > 0 &&
       'Storage is healthy as soon as a node has settled.',
@@ -187,7 +192,7 @@ export function buildForecast(subject: Subject): Forecast {
   );
   const waits = intervals.filter(({ from }) => from < endsAt);
   return {
-    ok: !holds.some(({ halts }) => halts),
+    ok: stuck.size === 0 && !holds.some(({ halts }) => halts),
     version: asRelease(destination),
     startsAt: restarts[0]?.admittedAt ?? present.now,
     endsAt,
@@ -205,6 +210,11 @@ export function buildForecast(subject: Subject): Forecast {
     disrupted,
     withinBudget: [...withinBudget].sort(),
     holds,
+    leftOut: namesOf(
+      subject.nodes.filter(
+        (node) => !present.stageOf.has(node.name) && isBehind(node, destination),
+      ),
+    ),
     bottleneck: bottleneckOf(restarts),
     assumptions: assumptionsFor(subject, simulation, timings, holds.length > 0),
   };

@@ -9,6 +9,7 @@ import { Agenda } from '../../rules/rollout/actions';
 import { Admission } from '../../rules/rollout/admission';
 import { admit } from '../../rules/rollout/admit';
 import { survey, waitingNodes, type Observed, type Rollout } from '../../rules/rollout/rollout';
+import { presentCheckpoint } from '../../rules/schedule/checkpoints';
 import { progressTowards, type Ledger, type Progress } from '../../rules/state/ledger';
 import { isBehind } from '../../rules/versions/route';
 import { asRelease } from '../../rules/versions/version';
@@ -83,6 +84,7 @@ export class Simulation {
   }
 
   run(): void {
+    this.beginNextStage();
     while (this.line.nodes.length > 0 || this.changes.length > 0 || this.beginNextStage()) {
       this.line.admitWhatMayGo(this.admission, (node, waitedFor) => this.admit(node, waitedFor));
       if (this.changes.length > 0) this.letTimePass();
@@ -192,20 +194,24 @@ export class Simulation {
     const { id, until = rollout.now, blocker: { name: plan = '' } = {} } = planned;
     const to = Math.max(rollout.now, until);
     this.intervals.push({ hold: planned, from: rollout.now, to });
-    const approval = { version: admission.version };
+    const { version } = presentCheckpoint(rollout);
+    const approval = { version };
     const plans = rollout.plans.map((one) =>
       id === 'approval' && one.name === plan ? { ...one, approval } : one,
     );
     this.change({ now: to, plans });
     if (id === 'soak')
-      this.progress({
-        soaked: [...progressTowards(rollout.ledger, admission.version).soaked, plan],
-      });
+      this.progress(
+        {
+          soaked: [...progressTowards(rollout.ledger, version).soaked, plan],
+        },
+        version,
+      );
   }
 
-  private progress(changes: Partial<Progress>): void {
+  private progress(changes: Partial<Progress>, version = this.admission.version): void {
     const { ledger } = this.rollout;
-    const progress = { ...progressTowards(ledger, this.admission.version), ...changes };
+    const progress = { ...progressTowards(ledger, version), ...changes };
     this.change({ ledger: { ...ledger, progress } });
   }
 

@@ -7,7 +7,7 @@ import type { Admission } from '../../rules/rollout/admission';
 import { plannedOrder } from '../../rules/schedule/order';
 
 /** In a long line, one admission hardly changes the order. */
-const REORDER_AFTER_SHARE = 0.05;
+const REORDER_AFTER_SHARE = 0.2;
 /** These are about the stage, so they hold all the nodes behind too. */
 const OF_THE_STAGE = [
   'window',
@@ -59,12 +59,13 @@ export class WaitingLine {
     node: Node,
   ): Hold | undefined {
     const isDrained = drainFor(rollout, node, version) !== undefined;
-    for (const budget of budgets.on(node.name)) {
+    let hold: Hold | undefined;
+    const spent = budgets.findOn(node.name, (budget) => {
       const verdict = affordability(budget, node.name, budgets, isDrained);
-      if (verdict.kind !== 'hold') continue;
-      this.spentBudgets.set(node.name, budget);
-      return verdict.hold;
-    }
-    return undefined;
+      hold = verdict.kind === 'hold' ? verdict.hold : undefined;
+      return hold !== undefined;
+    });
+    if (spent) this.spentBudgets.set(node.name, spent);
+    return hold;
   }
 }

@@ -1,7 +1,7 @@
 import { indexBy, sum } from '../../rules/lists';
 import { counted, someOf } from '../../rules/wording';
 import type { CheckReport } from '../checks/report';
-import { isError } from '../finding';
+import { isError, type FindingId } from '../finding';
 import type { StatusReport } from '../progress/report';
 import { asPrintable, joinBlocks, paragraph, table, type Terminal } from './layout';
 
@@ -22,14 +22,15 @@ export interface FleetView<Report> {
   note(report: Report): string | undefined;
 }
 
-/** A person is needed, so these are explained below the table. */
-const isUrgent = ({ halts, hold }: StatusReport['nodes'][number]): boolean =>
-  halts === true || hold === 'approval';
+const OUTAGES: readonly FindingId[] = ['gate-down', 'gate-failing', 'controller-down'];
 
-function stateOf({ state, hold, nodes }: StatusReport): string {
-  if (state !== 'rolling') return state === 'done' ? 'finished' : state;
-  const planned = nodes.find(({ hold: id }) => id === 'approval' || id === 'soak');
-  return hold?.id ?? planned?.hold ?? state;
+const outageIn = ({ findings }: StatusReport) => findings.find(({ id }) => OUTAGES.includes(id));
+
+function stateOf(report: StatusReport): string {
+  const { state, hold, checkpoint } = report;
+  if (state === 'halted') return state;
+  const cause = outageIn(report) ?? checkpoint ?? hold;
+  return cause?.id ?? (state === 'done' ? 'finished' : state);
 }
 
 export const STATUS_VIEW: FleetView<StatusReport> = {
@@ -40,9 +41,11 @@ export const STATUS_VIEW: FleetView<StatusReport> = {
     return [stateOf(report), done, stages.find(({ target }) => target)?.target ?? '-'];
   },
   isBad: ({ state }) => state === 'halted',
-  note({ nodes, findings }) {
-    const node = nodes.find(({ state }) => state === 'failed') ?? nodes.find(isUrgent);
-    return node ? `${node.name}: ${node.reason}` : findings.find(isError)?.cause;
+  note(report) {
+    const { nodes, findings, checkpoint } = report;
+    const node = nodes.find(({ state }) => state === 'failed') ?? nodes.find(({ halts }) => halts);
+    if (node) return `${node.name}: ${node.reason}`;
+    return (findings.find(isError) ?? outageIn(report))?.cause ?? checkpoint?.reason;
   },
 };
 

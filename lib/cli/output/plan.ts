@@ -7,23 +7,31 @@ import { timeline } from './timeline';
 
 const MARKDOWN_COLUMNS = 80;
 
-function verdict({
+function duration({
   restarts,
-  holds,
   version,
   workingMs,
   durationMs,
   endsAt,
   lastWindow,
+  ok,
 }: Forecast): string {
-  if (restarts.length === 0)
-    return holds.some(({ id }) => id !== 'paused')
-      ? `No node would restart into ${version}.`
-      : `Every node runs ${version} already.`;
   const inAll = durationMs > workingMs ? `, or ${roughDuration(durationMs)} with the waits` : '';
-  const inWindow = lastWindow ? `, from the window that ${lastWindow}` : '';
-  const work = `${counted(restarts.length, 'restart')} to ${version} in about ${roughDuration(workingMs)}`;
-  return `${work}${inAll}. It would end at ${utc(endsAt)}${inWindow}.`;
+  const work = `${counted(restarts.length, 'restart')} to ${version} in about ${roughDuration(workingMs)}${inAll}.`;
+  if (!ok) return `Once that is cleared, the rest is ${work}`;
+  return `${work} It would end at ${utc(endsAt)}${lastWindow ? `, from the window that ${lastWindow}` : ''}.`;
+}
+
+function verdict(forecast: Forecast): string {
+  const { ok, restarts, holds, leftOut, version } = forecast;
+  const held = new Set(holds.flatMap(({ nodes }) => nodes));
+  const sentences = [
+    !ok &&
+      `It would not finish as things stand${held.size > 0 ? `: ${someOf([...held])} would be held` : ''}.`,
+    restarts.length > 0 ? duration(forecast) : ok && `No node in the rollout is behind ${version}.`,
+    leftOut.length > 0 && `Left out, and behind: ${someOf(leftOut)}.`,
+  ];
+  return sentences.filter(Boolean).join(' ');
 }
 
 function limit({ bottleneck, workingMs }: Forecast): string | undefined {

@@ -62,6 +62,15 @@ function reasons({ nodes }: StatusReport, terminal: Terminal): string[][] {
   });
 }
 
+/** An approval can be given while the window is closed, so that its next opening is not lost. */
+function hiddenCheckpoint({ hold, checkpoint }: StatusReport, terminal: Terminal): string[] {
+  if (!hold || !checkpoint) return [];
+  return [
+    ...paragraph(checkpoint.reason, terminal, 0),
+    ...remedyLines(checkpoint.remedy, terminal),
+  ];
+}
+
 export function verdictOf({ state, hold, step, stages }: StatusReport): string {
   const sum = (key: 'done' | 'total'): number =>
     stages.reduce((count, stage) => count + stage[key], 0);
@@ -85,6 +94,7 @@ export function renderStatus(given: StatusReport, terminal: Terminal): string {
     bars(report, terminal),
     nodeTable(report.nodes, 'STATE', detail),
     ...reasons(report, terminal),
+    hiddenCheckpoint(report, terminal),
     ...findingBlocks(report.findings, terminal),
     ...footnotes(report, terminal),
     paragraph(verdictOf(report), terminal, 0),

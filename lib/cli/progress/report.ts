@@ -6,7 +6,7 @@ import { FAILING, GATE_CONDITION } from '../../rules/rollout/plan-status';
 import { isGated, targetOf } from '../../rules/rollout/stages';
 import { reconcile } from '../../rules/rollout/reconcile';
 import { scheduleHold } from '../../rules/schedule/pause';
-import { storedSoakTimers } from '../../rules/schedule/soak';
+import { presentCheckpointHold, storedSoakTimers } from '../../rules/schedule/checkpoints';
 import { asRelease, asTag } from '../../rules/versions/version';
 import { withoutLogin } from '../../rules/wording';
 import { aftermathFindings, standstillFindings } from '../checks/gate';
@@ -31,6 +31,8 @@ export interface StatusReport {
   readonly state: 'done' | 'rolling' | 'halted';
   /** The pause or closed window that keeps any further node from starting. */
   readonly hold?: Hold & { readonly remedy: string };
+  /** The soak or the approval that the next node waits for, whether or not that hides it. */
+  readonly checkpoint?: Hold & { readonly remedy: string };
   /** With `via`, until the end: such as "Step 2 of 4, v1.33.10+rke2r3". */
   readonly step?: string;
   readonly stages: readonly StageProgress[];
@@ -203,9 +205,12 @@ export function buildStatusReport(subject: Subject, expected?: string): StatusRe
   const state = stale ? 'rolling' : ofPlansInCluster;
   const { rollout } = subject;
   const hold = rollout && state === 'rolling' ? scheduleHold(rollout) : undefined;
+  const checkpoint =
+    rollout && subject.has('pods', 'ledgers') ? presentCheckpointHold(rollout) : undefined;
   return {
     state,
     hold: hold && { ...hold, remedy: describeRemedy(hold) },
+    checkpoint: checkpoint && { ...checkpoint, remedy: describeRemedy(checkpoint) },
     step: state === 'done' ? undefined : rollout?.route.describe(rollout.target),
     stages,
     nodes,

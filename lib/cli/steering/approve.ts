@@ -2,8 +2,10 @@ import type { Command } from 'commander';
 import { plans } from '../../kube/resources';
 import { APPROVED_ANNOTATION, APPROVED_BY_ANNOTATION } from '../../rules/names';
 import { unfinishedStageHold } from '../../rules/schedule/stage-order';
+import { presentCheckpoint } from '../../rules/schedule/checkpoints';
 import { isApproved } from '../../rules/schedule/approval';
 import type { Rollout, Stage } from '../../rules/rollout/rollout';
+import { isBehind } from '../../rules/versions/route';
 import { asRelease } from '../../rules/versions/version';
 import { CannotRun } from '../cannot-run';
 import { steer, steeringCommand, type Steering, type SteeringFlags } from './steering';
@@ -19,12 +21,20 @@ function stageCalled(name: string, { stages }: Rollout): Stage {
 }
 
 async function approve(name: string, { rollout, write, by }: Steering): Promise<string> {
-  const { target = '', disagreement, namespace } = rollout;
+  const { disagreement, namespace } = rollout;
+  const { version: target } = presentCheckpoint(rollout);
   const stage = stageCalled(name, rollout);
   // An approval is of what the stage has shown, at one version.
-  const early = disagreement ?? unfinishedStageHold(rollout, stage, target);
+  const soFar = rollout.stages.slice(0, rollout.stages.indexOf(stage) + 1);
+  const early =
+    disagreement ?? soFar.map((one) => unfinishedStageHold(rollout, one, target)).find(Boolean);
   if (early) throw new CannotRun(`it is too early to approve: ${early.reason}`);
   const version = asRelease(target);
+  const untried = stage.nodes.find((node) => isBehind(node, target));
+  if (untried)
+    throw new CannotRun(
+      `it is too early to approve: ${untried.name} still runs ${untried.kubeletVersion}.`,
+    );
   if (isApproved(rollout, stage, target))
     return `${stage.plan} has been approved at ${version} already. Nothing was changed.`;
 

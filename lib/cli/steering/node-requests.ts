@@ -14,7 +14,7 @@ const REQUESTS = {
   accept: {
     description: 'stop waiting for a node; keep every budget',
     effect:
-      'It no longer waits for its workloads or a failed hook. What is down there still counts against its budget.',
+      'It no longer waits for its workloads or a failed hook. Its pods that are down still count against their budgets; those that are Ready count as serving.',
   },
 };
 
@@ -45,7 +45,7 @@ export function addNodeCommands(program: Command): void {
       .description(REQUESTS[request].description)
       .argument('<node>', 'a node that is under way')
       .action((name: string, flags: SteeringFlags) =>
-        steer(flags, (steering) => ask(request, name, steering), ['pods']),
+        steer(flags, (steering) => ask(request, name, steering), ['pods', 'leases']),
       );
   }
 }

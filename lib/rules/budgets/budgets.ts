@@ -67,18 +67,15 @@ export interface Budget extends Partial<PdbTerms> {
   readonly excused: number;
 }
 
-interface Stakes {
-  readonly workloads: readonly WorkloadRef[];
-  readonly pdbs: readonly DisruptionBudget[];
+/** Where a budget is kept until a claim changes it. */
+interface Slot {
+  readonly workOut: () => Budget;
+  budget?: Budget;
 }
 
-type Terms = Omit<Budget, 'label' | 'podsByNode' | 'down'>;
+type Terms = Omit<Budget, 'subject' | 'label' | 'pods' | 'podsByNode' | 'down'>;
 
-const pdbRef = ({ namespace, name }: DisruptionBudget): WorkloadRef => ({
-  kind: 'PodDisruptionBudget',
-  namespace,
-  name,
-});
+const budgetIn = (slot: Slot): Budget => (slot.budget ??= slot.workOut());
 
 /** The Eviction API asks no PDB about a pod that has not started. */
 export const isGuardedBy = (pdb: DisruptionBudget, pod: Pod): boolean =>
@@ -86,10 +83,13 @@ export const isGuardedBy = (pdb: DisruptionBudget, pod: Pod): boolean =>
 
 /** The cluster's budgets at one moment. Each is worked out once, however many nodes share it. */
 export class Budgets {
-  private readonly known = new Map<string, Budget>();
-  private readonly stakes = new Map<string, Stakes>();
   private readonly workloads = new Map<string, Workload>();
-  private readonly exact = new Map<Workload, Budget[]>();
+  private readonly pdbSlots = new Map<string, Slot>();
+  private readonly impliedSlots = new Map<Workload, Slot | undefined>();
+  private readonly slotsByNode = new Map<string, readonly Slot[]>();
+  /** By node: every budget with a pod there, at stake or not. */
+  private readonly countingOn = new Map<string, Slot[]>();
+  private readonly outdated = new WeakSet<Budget>();
   private podless?: ReadonlyMap<string, readonly Controller[]>;
   private readonly nodeTroubles = new Map<string, string | undefined>();
   /** By workload: how it stood on each claimed node at admission. */
@@ -104,21 +104,29 @@ export class Budgets {
 
   /** Every budget that restarting the node would spend. */
   on(node: string): Budget[] {
-    const { workloads, pdbs } = cached(this.stakes, node, () => this.stakesOn(node));
-    return [
-      ...workloads.flatMap((ref) => this.implied(ref) ?? []),
-      ...pdbs.map((pdb) => this.ofPdb(pdb)),
-    ];
+    return this.slotsOn(node).map(budgetIn);
   }
 
-  private stakesOn(node: string): Stakes {
-    const atStake = this.context.view.podsOn(node).filter((pod) => this.isAtStake(pod));
-    // A pod that runs once is an operator's version of a Job.
-    const workloads = groupByWorkload(atStake.filter((pod) => !hasNoBudget(pod) && !pod.runsOnce));
-    const pdbs = atStake.flatMap((pod) =>
-      this.pdbsOver(pod).filter((pdb) => isGuardedBy(pdb, pod)),
-    );
-    return { workloads: workloads.map(({ ref }) => ref), pdbs: [...new Set(pdbs)] };
+  /** The first of those that passes the test. The rest are not worked out. */
+  findOn(node: string, test: (budget: Budget) => boolean): Budget | undefined {
+    return this.slotsOn(node).find((slot) => test(budgetIn(slot)))?.budget;
+  }
+
+  private slotsOn(node: string): readonly Slot[] {
+    return cached(this.slotsByNode, node, () => {
+      const atStake = this.context.view.podsOn(node).filter((pod) => this.isAtStake(pod));
+      // A pod that runs once is an operator's version of a Job.
+      const workloads = groupByWorkload(
+        atStake.filter((pod) => !hasNoBudget(pod) && !pod.runsOnce),
+      );
+      const pdbs = atStake.flatMap((pod) =>
+        this.pdbsOver(pod).filter((pdb) => isGuardedBy(pdb, pod)),
+      );
+      return [
+        ...workloads.flatMap(({ ref }) => this.impliedSlot(ref) ?? []),
+        ...[...new Set(pdbs)].map((pdb) => this.pdbSlot(pdb)),
+      ];
+    });
   }
 
   /** One that has failed a probe, or is starting, would be back sooner without the restart. */
@@ -131,25 +139,31 @@ export class Budgets {
   /** To be called when the node's claim changes, which takes its pods out of their budgets or puts them back. */
   nodeClaimed(node: string, claims: BudgetContext['claims']): void {
     this.context = { ...this.context, claims };
-    const { view } = this.context;
-    for (const pod of view.podsOn(node)) {
-      const owners = [workloadRefOf(pod), ...view.budgetsCovering(pod).map(pdbRef)];
-      for (const owner of owners) if (owner) this.known.delete(workloadLabel(owner));
+    for (const slot of this.countingOn.get(node) ?? []) {
+      if (slot.budget) this.outdated.add(slot.budget);
+      slot.budget = undefined;
     }
   }
 
   /** False once a claim has changed what it counts. */
   isCurrent(budget: Budget): boolean {
-    return this.known.get(budget.label) === budget;
+    return !this.outdated.has(budget);
   }
 
   ofPdb(pdb: DisruptionBudget): Budget {
-    const subject = pdbRef(pdb);
-    return cached(this.known, workloadLabel(subject), () => {
+    return budgetIn(this.pdbSlot(pdb));
+  }
+
+  private pdbSlot(pdb: DisruptionBudget): Slot {
+    const subject = { kind: 'PodDisruptionBudget', namespace: pdb.namespace, name: pdb.name };
+    return cached(this.pdbSlots, workloadLabel(subject), () => {
       const selected = this.context.view.podsUnder(pdb);
       const terms = pdbTerms(pdb, selected, this.podlessUnder(pdb), (ref) => this.workload(ref));
-      const pods = selected.filter(isLive);
-      return this.tally({ ...terms, type: 'pdb', subject, pods, excused: 0 });
+      return this.newSlot(subject, selected.filter(isLive), () => ({
+        ...terms,
+        type: 'pdb',
+        excused: 0,
+      }));
     });
   }
 
@@ -181,18 +195,15 @@ export class Budgets {
   }
 
   /** The budget that a workload has without asking for one. */
-  private implied(subject: WorkloadRef): Budget | undefined {
-    const known = this.known.get(workloadLabel(subject));
-    if (known) return known;
-
+  private impliedSlot(subject: WorkloadRef): Slot | undefined {
     const workload = this.workload(subject);
-    const ownPdbs = cached(this.exact, workload, () => this.exactPdbs(workload));
-    if (isReplicated(subject) && ownPdbs.length > 0) return undefined;
-
-    const terms = isReplicated(subject) ? this.ofReplicas(workload) : ofMembers(workload, ownPdbs);
-    const budget = this.tally({ ...terms, subject, pods: workload.pods });
-    this.known.set(budget.label, budget);
-    return budget;
+    return cached(this.impliedSlots, workload, () => {
+      const ownPdbs = this.exactPdbs(workload);
+      if (!isReplicated(subject))
+        return this.newSlot(subject, workload.pods, () => ofMembers(workload, ownPdbs));
+      if (ownPdbs.length > 0) return undefined;
+      return this.newSlot(subject, workload.pods, () => this.ofReplicas(workload));
+    });
   }
 
   /** Those over all of its pods and no others. What a wider one allows may be meant for a neighbour. */
@@ -234,13 +245,16 @@ export class Budgets {
     return sum(onEachNode);
   }
 
-  private tally(terms: Terms): Budget {
-    return {
-      ...terms,
-      label: workloadLabel(terms.subject),
-      podsByNode: indexBy(terms.pods, ({ node }) => (node ? [node] : [])),
-      down: terms.pods.filter((pod) => this.isDown(pod)),
+  private newSlot(subject: WorkloadRef, pods: readonly Pod[], terms: () => Terms): Slot {
+    const label = workloadLabel(subject);
+    const podsByNode = indexBy(pods, ({ node }) => (node ? [node] : []));
+    const workOut = (): Budget => {
+      const down = pods.filter((pod) => this.isDown(pod));
+      return { subject, label, pods, podsByNode, down, ...terms() };
     };
+    const slot = { workOut, budget: undefined };
+    for (const node of podsByNode.keys()) cached(this.countingOn, node, () => []).push(slot);
+    return slot;
   }
 
   /** A pod's status stays Ready while its kubelet is away, so its node has to vouch for it. */

@@ -1,9 +1,9 @@
 /** What has happened since the history was last brought up to date. Each event follows from the two, so none is made twice. */
 import { roughDuration } from '../amounts';
 import { describeRemedy } from '../hold';
-import type { Outcome } from '../rollout/reconcile';
 import { REQUEST_ANNOTATIONS } from '../rollout/requests';
 import { planNamed, type Rollout } from '../rollout/rollout';
+import { presentCheckpoint, presentCheckpointHold } from '../schedule/checkpoints';
 import { asRelease } from '../versions/version';
 import { counted } from '../wording';
 import type { NewEvent } from './halt-events';
@@ -46,7 +46,7 @@ export function rolloutEvents(before: History, after: History, rollout: Rollout)
   return [...ends, { kind: 'started', message }];
 }
 
-export function stageEvents(history: History, { rollout, holds }: Outcome): NewEvent[] {
+export function stageEvents(history: History, rollout: Rollout): NewEvent[] {
   if (history.rollouts.at(-1)?.endedAt !== undefined || !rollout.target) return [];
   const version = asRelease(rollout.target);
   const begun = new Set(
@@ -60,16 +60,27 @@ export function stageEvents(history: History, { rollout, holds }: Outcome): NewE
     subject: plan,
     message: `${plan} has begun ${version}.`,
   }));
-  const awaited = [...holds.values()].find(({ id }) => id === 'approval');
-  if (awaited) {
-    const message = `${awaited.reason} ${describeRemedy(awaited)}`;
-    events.push({ kind: 'awaiting-approval', version, subject: awaited.blocker?.name, message });
+  const awaited = presentCheckpointHold(rollout);
+  if (awaited?.id === 'approval') {
+    events.push({
+      kind: 'awaiting-approval',
+      version: asRelease(presentCheckpoint(rollout).version),
+      subject: awaited.blocker?.name,
+      message: `${awaited.reason} ${describeRemedy(awaited)}`,
+    });
   }
   for (const { plan } of rollout.stages) {
-    const { version: approved, by } = planNamed(rollout, plan)?.approval ?? {};
-    const message = `${plan} was approved at ${version}.`;
-    if (approved === rollout.target)
-      events.push({ kind: 'approved', version, subject: plan, by, message });
+    const { approval } = planNamed(rollout, plan) ?? {};
+    const at = asRelease(approval?.version ?? '');
+    const isOfThisRollout = history.rollouts.at(-1)?.restarts.some(({ to }) => to === at);
+    if (approval && (isOfThisRollout || at === version))
+      events.push({
+        kind: 'approved',
+        version: at,
+        subject: plan,
+        by: approval.by,
+        message: `${plan} was approved at ${at}.`,
+      });
   }
   return events.filter((event) => !isRecorded(history, event));
 }

@@ -27,7 +27,7 @@ export class Recorder {
       ...pauseEvents(after, rollout, pausedBy),
       ...requestEvents(after, rollout),
       ...haltEvents(after, outcome, timers),
-      ...stageEvents(after, outcome),
+      ...stageEvents(after, rollout),
       ...ofRollouts.filter(isEnd),
     ];
     this.timers = timers.running;

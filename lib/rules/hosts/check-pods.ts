@@ -63,10 +63,13 @@ interface Check {
 /** Each node's first, with the hold that it causes. */
 function failedChecks(rollout: Rollout) {
   const { waiveHostChecks } = rollout.settings;
-  return nodesIn(rollout).flatMap((node) => {
-    for (const version of FINDINGS_ANNOTATION in node.annotations
-      ? versionsFor(rollout, node)
-      : []) {
+  const withFindings = rollout.view
+    .nodes()
+    .filter(
+      ({ name, annotations }) => FINDINGS_ANNOTATION in annotations && rollout.stageOf.has(name),
+    );
+  return withFindings.flatMap((node) => {
+    for (const version of versionsFor(rollout, node)) {
       const hold = hostHold(node, version, waiveHostChecks);
       if (hold) return { node, version, hold, at: resultsOn(node).get(version)?.at ?? 0 };
     }

@@ -83,9 +83,19 @@ export function runHook(rollout: Rollout, open: OpenClaim, agenda: Agenda): bool
   return false;
 }
 
+/** For the node's record, where `status` can see it: what the API server has said against the owed hook's pod. */
+export function refusalOf(rollout: Rollout, open: OpenClaim): string | undefined {
+  const hook = owedHook(rollout, open);
+  if (!hook || podOfOwedHook(rollout, open)) return undefined;
+  return (
+    rollout.refusedPods?.get(podNameOf(hook, open))?.slice(0, LOG_CHARACTERS) ??
+    open.record?.refusal
+  );
+}
+
 export interface HookFailure extends Remedy {
-  readonly hook: HookName;
-  readonly pod: Pod;
+  /** Absent if it could not be created. */
+  readonly pod?: Pod;
   /** Such as "the afterNode hook of agent-1 has failed". */
   readonly what: string;
 }
@@ -100,7 +110,16 @@ function lastWordsOf({ trouble }: Pod): string | undefined {
 
 export function hookFailure(rollout: Rollout, open: OpenClaim): HookFailure | undefined {
   const [hook, pod] = [owedHook(rollout, open), podOfOwedHook(rollout, open)];
-  if (!hook || !pod || pod.phase === 'Succeeded') return undefined;
+  if (!hook || pod?.phase === 'Succeeded') return undefined;
+  const subject = `the ${hook} hook of ${open.node.name}`;
+  if (!pod) {
+    const { refusal } = open.record ?? {};
+    if (!refusal) return undefined;
+    return {
+      what: `the pod for ${subject} was refused`,
+      advice: `The API server said: ${quoted(refusal)}. The gate goes on trying.`,
+    };
+  }
   const timeoutMs = rollout.settings.hooks?.[hook]?.timeout ?? 0;
   const endedAt = pod.phase === 'Failed' ? pod.readyChangedAt : rollout.now;
   // Pods are stamped in whole seconds.
@@ -108,9 +127,8 @@ export function hookFailure(rollout: Rollout, open: OpenClaim): HookFailure | un
   if (pod.phase !== 'Failed' && !isLate) return undefined;
   const how = isLate ? `has taken over ${formatDuration(timeoutMs)}` : 'has failed';
   return {
-    hook,
     pod,
-    what: `the ${hook} hook of ${open.node.name} ${how}`,
+    what: `${subject} ${how}`,
     advice: lastWordsOf(pod),
     commands: [kubectl('For its log', '-n', pod.namespace, 'logs', pod.name)],
   };

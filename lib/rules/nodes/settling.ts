@@ -124,7 +124,7 @@ function firstTrouble(
 export function whyUnhealthy(rollout: Rollout, open: OpenClaim): string | undefined {
   const { node, claim, record, state } = open;
   // Whatever is down there goes on counting against its budget.
-  if (claim.accepted && hasRestarted(open)) return undefined;
+  if (claim.accepted && hasRestarted(open)) return kubeletTrouble(rollout, node);
   const owners = state === 'left' ? [] : (record?.owners ?? []);
   return whyNodeUnsettled(rollout, open) ?? firstTrouble(rollout, node, owners);
 }

@@ -10,6 +10,7 @@ import { kuredHold } from '../nodes/kured';
 import { nodesTakenAway, otherActorHold, type TakenAway } from '../nodes/other-actors';
 import { isServer } from '../nodes/roles';
 import { chartsHold, lastStepChartsHold } from '../schedule/charts';
+import { holdAt, lastStepCheckpoint } from '../schedule/checkpoints';
 import * as room from '../schedule/concurrency';
 import { scheduleHold } from '../schedule/pause';
 import { unmetPrecondition } from '../schedule/preconditions';
@@ -249,6 +250,7 @@ export class Admission {
     const key = `after ${stages.map(({ plan }) => plan).join()}`;
     return (
       this.once(key, () => stagesHold(rollout, stages, version)) ??
+      this.once('checkpoint', () => holdAt(rollout, lastStepCheckpoint(rollout))) ??
       (isServer(node)
         ? this.once('last step', () => lastStepChartsHold(rollout, version))
         : this.once('charts', () => chartsHold(rollout, version)))

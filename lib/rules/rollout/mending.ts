@@ -1,10 +1,11 @@
 /** A new version for a node that is still on its turn for another. */
 import { nodeRef, type Hold } from '../hold';
 import type { Node } from '../model';
+import { hookFailure } from '../nodes/hooks';
 import { hasJob } from '../nodes/jobs';
 import { kubeletTrouble } from '../nodes/node-health';
 import { isServer, runsApiServer } from '../nodes/roles';
-import { whyUnsettled } from '../nodes/settling';
+import { whyUnhealthy } from '../nodes/settling';
 import { crashingComponents } from '../nodes/static-pods';
 import { progressTowards } from '../state/ledger';
 import { asRelease, parseRelease, standing } from '../versions/version';
@@ -18,7 +19,7 @@ export function awaitsMending(rollout: Rollout, open: OpenClaim): boolean {
   if (state !== 'superseded' || !claim.hadJob) return false;
   if (!version || !isBehind(node, version)) return false;
   const canRunJob = !kubeletTrouble(rollout, node) && !hasJob(rollout, node.name);
-  return canRunJob && whyUnsettled(rollout, open) !== undefined;
+  return canRunJob && (whyUnhealthy(rollout, open) ?? hookFailure(rollout, open)) !== undefined;
 }
 
 /** No other server can go while one is crashing. But it may not pass the stage that owes the snapshot. */

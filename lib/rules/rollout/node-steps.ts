@@ -13,7 +13,7 @@ import {
   WAIVED_ANNOTATION,
 } from '../names';
 import { drainFor, drainOf, evictionVersionFor } from '../nodes/drain';
-import { owedHook, runHook } from '../nodes/hooks';
+import { owedHook, refusalOf, runHook } from '../nodes/hooks';
 import { hasJob, jobsOn, lastFailureOn } from '../nodes/jobs';
 import { isKuredOff } from '../nodes/kured';
 import {
@@ -112,7 +112,7 @@ export class NodeSteps {
     }
 
     if (owedHook(rollout, this.open)) {
-      const hasPassed = runHook(rollout, this.open, this.agenda);
+      const hasPassed = this.passHook(this.open);
       return { ...claim, step: 'drain', hooks: hasPassed ? 'between' : 'begun' };
     }
 
@@ -209,12 +209,18 @@ export class NodeSteps {
     if (!isQuiet || !this.timers.hasHeld(timer, quietNeededMs(rollout, open)))
       return { ...claim, settled: this.settledOwners() };
     // Only now, since pods that survive a restart look Ready, then not, then Ready again.
-    if (!runHook(rollout, open, this.agenda)) return claim;
+    if (!this.passHook(open)) return claim;
 
     if (hasRestarted(open)) this.say('Settled', `${node.name} has settled.`);
     else
       this.say('Withdrawn', `The claim of ${node.name} to ${asRelease(claim.version)} has lapsed.`);
     return undefined;
+  }
+
+  private passHook(open: OpenClaim): boolean {
+    const refusal = refusalOf(this.rollout, open);
+    if (refusal !== open.record?.refusal) this.record({ refusal });
+    return runHook(this.rollout, open, this.agenda);
   }
 
   private liftCordon(): void {

@@ -7,7 +7,7 @@ import { cleanUpHooks } from '../nodes/hooks';
 import { keepKuredOff } from '../nodes/kured';
 import { chartsBefore, withRecoveredCharts } from '../schedule/charts';
 import { withComeBackTimes } from '../schedule/order';
-import { advanceSoaks } from '../schedule/soak';
+import { advanceSoaks } from '../schedule/checkpoints';
 import { claimFromNode, claimId, type Claim } from '../state/claim';
 import { progressTowards, type Ledger } from '../state/ledger';
 import { Timers, type TimerState } from '../state/timers';
@@ -68,10 +68,13 @@ function withSettled(rollout: Rollout, ledger: Ledger, open: OpenClaim): Ledger 
   const before = progressTowards(ledger, claim.version);
   const plan = rollout.stageOf.get(node.name)?.plan ?? claim.plan;
   const hasCeph = cephStores(rollout, claim.version).some(({ nodes }) => nodes.has(node.name));
+  const others = before.doubted?.filter((one) => one !== plan) ?? [];
+  const doubted = claim.accepted ? [...others, plan] : others;
   const progress = {
     ...before,
     cephBackAt: hasCeph ? rollout.now - rollout.settings.settleMs : before.cephBackAt,
     settledAt: { ...before.settledAt, [plan]: rollout.now },
+    doubted: doubted.length > 0 ? doubted : undefined,
     snapshotTaken: before.snapshotTaken || claim.snapshotOf !== undefined,
   };
   const settled = { ...ledger, progress, chartsBefore: chartsBefore(rollout) };
@@ -130,7 +133,7 @@ export function reconcile(observed: Observed, state: GateState): Outcome {
     remember(adoptAdmittedNodes(survey(observed, state.ledger)), timers),
   );
   const version = surveyed.target ?? '';
-  const advanced = advanceSoaks(advanceClaims(surveyed, timers, agenda), version, timers, agenda);
+  const advanced = advanceSoaks(advanceClaims(surveyed, timers, agenda), timers, agenda);
 
   const admission = new Admission(advanced, version);
   const { halts } = admission;

@@ -2,6 +2,7 @@
 import type { Node } from '../model';
 import { ACCEPT_ANNOTATION, RETRY_ANNOTATION } from '../names';
 import { hookFailure } from '../nodes/hooks';
+import { kubeletTrouble } from '../nodes/node-health';
 import type { Claim } from '../state/claim';
 import type { Agenda } from './actions';
 import { isAwaitingRestart } from './halt';
@@ -18,7 +19,9 @@ export function whyFutile(request: NodeRequest, rollout: Rollout, node: Node): s
   const open = rollout.claims.get(node.name);
   if (!open || open.state === 'left') return 'is not under way';
   if (request === 'accept')
-    return hasRestarted(open) ? undefined : 'has not restarted into its new version';
+    return hasRestarted(open)
+      ? kubeletTrouble(rollout, node)
+      : 'has not restarted into its new version';
   const canTryAgain = isAwaitingRestart(open) || hookFailure(rollout, open) !== undefined;
   return canTryAgain ? undefined : 'has no Job or failed hook to run again';
 }
@@ -49,6 +52,6 @@ export function withRequest(
     });
   if (request === 'accept')
     return { ...claim, retriedAt, accepted: true, hooks: failedHook ? 'done' : claim.hooks };
-  if (failedHook) agenda.add({ type: 'delete-pod', pod: failedHook.pod });
+  if (failedHook?.pod) agenda.add({ type: 'delete-pod', pod: failedHook.pod });
   return { ...claim, retriedAt, failedJobs: undefined };
 }

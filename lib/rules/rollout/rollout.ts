@@ -27,6 +27,8 @@ export interface Observed {
   readonly pausedByHand: boolean;
   /** Set while one of the gate's own actions keeps failing. */
   readonly failure?: Hold;
+  /** By name: why the API server would not create a hook's pod. */
+  readonly refusedPods?: ReadonlyMap<string, string>;
 }
 
 export interface Stage extends StageSettings {

@@ -87,9 +87,11 @@ export function agentRoomHold(
   stage: Stage,
   version: string,
 ): Hold | undefined {
-  const isProven = Object.hasOwn(progressTowards(rollout.ledger, version).settledAt, stage.plan);
-  if (!isProven)
+  const { settledAt, doubted } = progressTowards(rollout.ledger, version);
+  if (!Object.hasOwn(settledAt, stage.plan))
     return waitFor(rollout, others, 'first-node', `the first node of ${stage.plan} goes alone`);
+  if (doubted?.includes(stage.plan))
+    return waitFor(rollout, others, 'first-node', 'the node after an accepted one goes alone');
 
   const isLedgerFull = rollout.claims.size >= MOST_CLAIMS;
   if (others.length < concurrencyOf(stage) && !isLedgerFull) return undefined;

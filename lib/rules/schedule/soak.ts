@@ -1,10 +1,12 @@
-import type { Agenda } from '../rollout/actions';
-import { progressTowards, type Ledger } from '../state/ledger';
-import type { Timers, TimerState } from '../state/timers';
+import { formatDuration } from '../amounts';
+import type { Hold } from '../hold';
+import { progressTowards } from '../state/ledger';
+import { utc } from '../wording';
 import { isLive, qualified, type Node, type Pod } from '../model';
-import { unfinishedNodes, type Rollout, type Stage } from '../rollout/rollout';
+import type { Rollout, Stage } from '../rollout/rollout';
 import {
   isExempt,
+  isLongBroken,
   isRolloutPod,
   isSteady,
   workloadLabel,
@@ -42,11 +44,20 @@ export function owesSoak(rollout: Rollout, stage: Stage, version: string): boole
 }
 
 /** What breaks the stage's soak at this moment. */
-export function soakTrouble(rollout: Rollout, stage: Stage, version: string): string | undefined {
+export function soakTrouble(
+  rollout: Rollout,
+  stage: Stage,
+  version: string,
+): { what: string; isLasting: boolean } | undefined {
   const { view, settings, now } = rollout;
+  const { timeoutMs } = settings;
   const { unreadyBefore } = progressTowards(rollout.ledger, version);
   for (const node of stage.nodes) {
-    if (!node.ready) return `${node.name} is not Ready`;
+    if (!node.ready)
+      return {
+        what: `${node.name} is not Ready`,
+        isLasting: now - node.readyChangedAt > timeoutMs,
+      };
     const broken = lastingPodsOn(rollout, node).find(
       (pod) =>
         !pod.ready &&
@@ -54,46 +65,32 @@ export function soakTrouble(rollout: Rollout, stage: Stage, version: string): st
         !unreadyBefore.includes(unreadyLabel(pod)) &&
         !isExempt(view, settings.ignore, pod),
     );
-    if (broken) return `${qualified(broken)} on ${node.name} is not Ready`;
+    if (!broken) continue;
+    const what = `${qualified(broken)} on ${node.name} is not Ready`;
+    return { what, isLasting: isLongBroken(broken, { now, timeoutMs }) };
   }
   return undefined;
 }
 
-const timerOf = (plan: string, version: string): string => `soak ${plan} ${version}`;
-
-/** For those who only look on: the soaks' timers as the gate last stored them. */
-export function storedSoakTimers({ progress }: Ledger): TimerState {
-  const { version = '', soakingSince = {} } = progress ?? {};
-  return new Map(Object.entries(soakingSince).map(([plan, at]) => [timerOf(plan, version), at]));
-}
-
-/** Times the soak of each stage that the next one is waiting for. */
-export function advanceSoaks(
-  rollout: Rollout,
-  version: string,
-  timers: Timers,
-  agenda: Agenda,
-): Rollout {
-  const { stages, ledger } = rollout;
-  const before = progressTowards(ledger, version);
-  const next = stages.findIndex((stage) => unfinishedNodes(rollout, stage, version).length > 0);
-  const soaking = stages
-    .slice(0, Math.max(0, next))
-    .filter((stage) => owesSoak(rollout, stage, version) && !soakTrouble(rollout, stage, version));
-  if (soaking.length === 0 && !before.soakingSince) return rollout;
-
-  const soaked = [...before.soaked];
-  let soakingSince: Record<string, number> | undefined;
-  for (const { plan, soakMs = 0 } of soaking) {
-    const timer = timerOf(plan, version);
-    if (timers.hasHeld(timer, soakMs)) {
-      soaked.push(plan);
-      agenda.notices.push({ reason: 'Soaked', plan, message: `${plan} has soaked.` });
-      continue;
-    }
-    // Of two gates' times the later stands, or they would overwrite each other for ever.
-    const since = Math.max(timers.since(timer), before.soakingSince?.[plan] ?? 0);
-    soakingSince = { ...soakingSince, [plan]: since };
+export function soakHold(rollout: Rollout, stage: Stage, version: string): Hold | undefined {
+  if (!owesSoak(rollout, stage, version)) return undefined;
+  const { plan, soakMs = 0 } = stage;
+  const hold = {
+    id: 'soak',
+    blocker: { kind: 'Plan', namespace: rollout.namespace, name: plan },
+  } as const;
+  const soak = `${plan} has to stay healthy for ${formatDuration(soakMs)}`;
+  const trouble = soakTrouble(rollout, stage, version);
+  if (trouble) {
+    const advice = 'Repair that, or add the workload to gate.ignore; the clock then starts again.';
+    return {
+      ...hold,
+      reason: `${soak}, and ${trouble.what}.`,
+      advice,
+      needsPerson: trouble.isLasting,
+    };
   }
-  return { ...rollout, ledger: { ...ledger, progress: { ...before, soaked, soakingSince } } };
+  const since = progressTowards(rollout.ledger, version).soakingSince?.[plan] ?? rollout.now;
+  const until = since + soakMs;
+  return { ...hold, reason: `${soak}.`, advice: `That ends at ${utc(until)}.`, until };
 }

@@ -38,6 +38,8 @@ export const nodeRecord = v.object({
   owners: v.array(ownerBaseline),
   /** The static pods that have to come back, as `namespace/name`. */
   staticPods: v.optional(v.array(v.string())),
+  /** Why the pod of its hook could not be created. */
+  refusal: v.optional(v.string()),
   /** How its Job last failed. */
   lastWords: v.optional(v.string()),
 });

@@ -28,6 +28,8 @@ const progress = v.object({
   shortfalls: v.optional(counts),
   /** By Plan: when one of its nodes last settled. */
   settledAt: counts,
+  /** The Plans whose last node was accepted as it was, and so has proved nothing. */
+  doubted: v.optional(v.array(v.string())),
   soaked: v.array(v.string()),
   /** By Plan: since when it has soaked. It is only for show, since a gate goes by its own timers. */
   soakingSince: v.optional(counts),

@@ -4,6 +4,7 @@ import { APPS, NEW, parseYaml, ROOT, runApp, synth } from '../../support/synth';
 import { withCluster, type Cluster } from '../harness/cluster';
 import { kubernetesMinor } from '../harness/control-plane';
 import { upstream, withUpstream } from '../harness/upstream';
+import { crdManifest } from '../harness/workloads';
 
 // Before 1.25 it is kubectl that validates, and it knows only true and false.
 const APPLY = `apply --validate=${kubernetesMinor() < 25 ? 'true' : 'strict'}`;
@@ -13,6 +14,12 @@ const isCrd = ({ kind }) => kind === 'CustomResourceDefinition';
 const ourCrd = outputs[0].find(isCrd);
 
 async function applyEveryApp(cluster: Cluster, mode: string, before = async () => undefined) {
+  // Stand-ins for the Prometheus Operator's, which take any field.
+  await cluster.applyCrds(
+    ['PodMonitor', 'PrometheusRule'].map((kind) =>
+      crdManifest('monitoring.coreos.com', 'v1', kind),
+    ),
+  );
   for (const objects of outputs) {
     await before();
     const rest = objects.filter((object) => !isCrd(object));

@@ -1,101 +1,25 @@
 import { join } from 'node:path';
-import { ARGO_CD_PLAN_HEALTH } from '../../../lib';
-import { OLD } from '../../support/synth';
-import { withCluster } from '../harness/cluster';
-import { freePort } from '../harness/processes';
+import { readFileSync } from 'node:fs';
+import { NEW, OLD } from '../../support/synth';
+import { withCluster, type Cluster } from '../harness/cluster';
+import { expectCleanFinish, expectNothingMoves } from '../harness/expectations';
+import { agents, servers } from '../harness/nodes';
+import { APPLICATIONS, refresh, startArgoCd } from './argocd';
 import { serveRepository } from './repository';
-import { followsGit, installCrds, STAGING, startTool } from './scenario';
+import { failsOnce, followsGit, STAGING } from './scenario';
 
-const APPLICATION = '/apis/argoproj.io/v1alpha1/namespaces/argocd/applications/rke2-upgrade';
-const named = (name: string) => ({
-  name,
-  namespace: 'argocd',
-  labels: { 'app.kubernetes.io/part-of': 'argocd' },
-});
+const APPLICATION = `${APPLICATIONS}/rke2-upgrade`;
 
 test(
   'the example Application follows Git, and leaves what others may need when it is deleted',
   () =>
     withCluster(STAGING, async (cluster) => {
-      await installCrds(cluster, 'argoproj.io');
-      const anything = [{ group: '*', kind: '*' }];
-      await cluster.apply([
-        { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'argocd' } },
-        {
-          apiVersion: 'v1',
-          kind: 'ConfigMap',
-          metadata: named('argocd-cm'),
-          data: ARGO_CD_PLAN_HEALTH,
-        },
-        {
-          apiVersion: 'v1',
-          kind: 'Secret',
-          metadata: named('argocd-secret'),
-          stringData: { 'server.secretkey': 'test' },
-        },
-        {
-          apiVersion: 'argoproj.io/v1alpha1',
-          kind: 'AppProject',
-          metadata: named('default'),
-          spec: {
-            sourceRepos: ['*'],
-            destinations: [{ server: '*', namespace: '*' }],
-            clusterResourceWhitelist: anything,
-          },
-        },
-      ]);
-      const [redis, repoServer] = [await freePort(), await freePort()];
-      const argo = async (name: string, args: string[]) =>
-        startTool(
-          cluster,
-          'argocd',
-          [`--redis=127.0.0.1:${redis}`, `--metrics-port=${await freePort()}`, ...args],
-          {
-            ARGOCD_BINARY_NAME: name,
-            ARGOCD_FAKE_IN_CLUSTER: 'true',
-            ARGOCD_GPG_ENABLED: 'false',
-            ARGOCD_PLUGINSOCKFILEPATH: cluster.folder,
-            ARGOCD_ASK_PASS_SOCK: join(cluster.folder, 'ask.sock'),
-          },
-        );
-      startTool(cluster, 'redis-server', [
-        '--bind',
-        '127.0.0.1',
-        '--port',
-        String(redis),
-        '--save',
-        '',
-      ]);
-      await argo('argocd-repo-server', [
-        '--address=127.0.0.1',
-        '--metrics-address=127.0.0.1',
-        `--port=${repoServer}`,
-        '--disable-tls',
-        '--client-ca-path=',
-      ]);
-      await argo('argocd-application-controller', [
-        '--namespace=argocd',
-        `--repo-server=127.0.0.1:${repoServer}`,
-        '--repo-server-plaintext',
-      ]);
-
+      await startArgoCd(cluster);
       const repository = await serveRepository(join(cluster.folder, 'repository'));
       const installed = repository.commit(OLD);
       await cluster.apply(repository.example('argocd.yaml'));
 
-      // What a Git webhook does. Without one, Argo CD looks every two to three minutes.
-      const reconcile = async () => {
-        await cluster.client.patch(APPLICATION, {
-          metadata: { annotations: { 'argocd.argoproj.io/refresh': 'normal' } },
-        });
-        await cluster.until(
-          'the refresh',
-          async () =>
-            !(await cluster.client.get(APPLICATION)).metadata.annotations?.[
-              'argocd.argoproj.io/refresh'
-            ],
-        );
-      };
+      const reconcile = () => refresh(cluster, 'rke2-upgrade');
       await followsGit(
         cluster,
         {
@@ -124,5 +48,75 @@ test(
         'kubectl -n system-upgrade get crd/plans.upgrade.cattle.io namespace/system-upgrade serviceaccount/system-upgrade',
       );
     }),
+  900_000,
+);
+
+function clusterSecret(name: string, { kubeconfig }: Cluster) {
+  const {
+    clusters: [{ cluster }],
+    users: [{ user }],
+  } = JSON.parse(readFileSync(kubeconfig, 'utf8'));
+  const config = {
+    bearerToken: user.token,
+    tlsClientConfig: { caData: cluster['certificate-authority-data'] },
+  };
+  return {
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: {
+      name,
+      namespace: 'argocd',
+      labels: { 'argocd.argoproj.io/secret-type': 'cluster' },
+    },
+    stringData: { name, server: cluster.server, config: JSON.stringify(config) },
+  };
+}
+
+test(
+  'the example ApplicationSets keep a version from production while staging is halted, which is Degraded with its cause',
+  () =>
+    withCluster({ suc: true, nodes: [...servers(1), ...agents(1)] }, (staging) =>
+      withCluster({ suc: true, nodes: servers(1) }, async (production) => {
+        await startArgoCd(staging);
+        await staging.apply([
+          clusterSecret('staging', staging),
+          clusterSecret('production', production),
+        ]);
+        const repository = await serveRepository(join(staging.folder, 'repository'));
+        repository.commit(OLD);
+        await staging.apply(repository.example('argocd-fleet.yaml'));
+        const healthOf = async (name: string) =>
+          (await staging.client.get(`${APPLICATIONS}/${name}`).catch(() => undefined))?.status
+            ?.health?.status;
+        await staging.until(
+          'production to be installed',
+          async () => (await healthOf('rke2-upgrade-production')) === 'Healthy',
+          300_000,
+        );
+        for (const cluster of [staging, production]) await cluster.followPlans();
+
+        // In one RollingSync, production would now go first.
+        repository.commit(NEW, { staging: failsOnce(staging) });
+        await refresh(staging, 'rke2-upgrade-production');
+        await expectNothingMoves(production, 25_000);
+        await refresh(staging, 'staging');
+        await staging.until(
+          'staging to be Degraded',
+          async () => (await healthOf('staging')) === 'Degraded',
+        );
+        const { resources } = (await staging.client.get(`${APPLICATIONS}/staging`)).status;
+        expect(JSON.stringify(resources)).toContain('the afterNode hook of server-1 has failed');
+        await expectNothingMoves(production, 25_000);
+        expect(production.plan('verify-plan').spec.version).toBe(OLD);
+
+        await staging.run('rke2-rollout retry server-1');
+        await expectCleanFinish(staging);
+        await production.until(
+          'the version to reach production',
+          () => production.plan('verify-plan').spec.version === NEW,
+        );
+        await expectCleanFinish(production);
+      }),
+    ),
   900_000,
 );

@@ -8,6 +8,7 @@ import { freePort } from '../harness/processes';
 import { serveRepository } from './repository';
 import {
   ABOUT_A_MINUTE_MS,
+  failsOnce,
   followsGit,
   installCrds,
   isPaused,
@@ -118,6 +119,16 @@ test(
           await expectCleanFinish(production);
           expect(production.observer.restarts[0].at).toBeGreaterThan(
             staging.observer.restarts.at(-1).backAt,
+          );
+
+          repository.commit('v1.34.11+rke2r1', { staging: failsOnce(staging) });
+          await staging.until(
+            'a halt to fail the Kustomization',
+            async () =>
+              /failed early.*verify-plan status: 'Failed'/.test(
+                JSON.stringify(await statusOf('staging')),
+              ),
+            300_000,
           );
         },
       ),

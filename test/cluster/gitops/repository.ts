@@ -44,7 +44,7 @@ export async function serveRepository(folder: string) {
     /** A shipped example, with nothing changed but the repository's address. */
     example: (file: string) =>
       parseYaml(
-        readFileSync(join(ROOT, 'apps/gitops', file), 'utf8').replace(
+        readFileSync(join(ROOT, 'apps/gitops', file), 'utf8').replaceAll(
           'https://git.example.com/platform/clusters.git',
           url,
         ),

@@ -4,6 +4,7 @@ import { NEW, OLD, parseYaml } from '../../support/synth';
 import type { Cluster } from '../harness/cluster';
 import { expectCleanFinish, expectNothingMoves } from '../harness/expectations';
 import { agents, names, servers } from '../harness/nodes';
+import { HOOK_IMAGE } from '../harness/process-run';
 import { kubeProgram, programFrom, sleep } from '../harness/processes';
 
 /** Restarts that outlast the time in which a commit is applied, so that a pause lands in mid-rollout. */
@@ -46,6 +47,12 @@ export function installCrds(cluster: Cluster, group: string): Promise<void> {
       .flatMap((file) => parseYaml(readFileSync(join(folder, file), 'utf8')))
       .filter(({ spec }) => spec.group.endsWith(group)),
   );
+}
+
+/** Props with a hook that halts the first node, and passes when it is retried. */
+export function failsOnce({ folder }: Cluster) {
+  const command = ['sh', '-c', '! mkdir "$0"', join(folder, 'has-failed')];
+  return { hooks: { afterNode: { image: HOOK_IMAGE, command } } };
 }
 
 export interface Tool {

@@ -24,7 +24,7 @@ function onHost(work: (host: Rke2StandIn, runJob, image: string) => void, binIn?
     const runJob = (order = ORDER, label = `printf ${TAG}`) => {
       writeScript(
         join(image, 'kubectl'),
-        `case "$*" in *labels*) ${label} ;; *) printf '${order}' ;; esac`,
+        `case "$*" in *labels*) ${label} ;; annotate*) echo "$*" > ${image}/annotated ;; *) printf '${order}' ;; esac`,
       );
       const args = [command[1], withStandIns(command[2], image, host.root)];
       const env = {
@@ -43,8 +43,11 @@ function onHost(work: (host: Rke2StandIn, runJob, image: string) => void, binIn?
 test.each(['usr/local/bin', 'usr/bin', 'opt/rke2/bin'])(
   'with rke2 in /%s it takes one snapshot, and a retry takes no other',
   (folder) =>
-    onHost((host, runJob) => {
+    onHost((host, runJob, image) => {
       expect([runJob(), runJob()]).toEqual(['restarted', 'restarted']);
+      expect(readFileSync(join(image, 'annotated'), 'utf8')).toContain(
+        `snapshot-name=${host.snapshots[0]}\n`,
+      );
       expect(host.snapshots).toEqual([OURS]);
     }, folder),
 );

@@ -189,10 +189,7 @@ describe('a Job', () => {
       hold: {
         id: 'halted',
         advice: 'Its Job last said: "no space".',
-        commands: [
-          { args: ['kubectl', 'annotate', 'node', 'agent-1', 'rke2-upgrade/retry=now'] },
-          {},
-        ],
+        commands: [{ args: ['rke2-rollout', 'retry', 'agent-1'] }, {}],
       },
     });
     const asked = await look(

@@ -181,7 +181,7 @@ test.each([
 
 test.each([
   [{ downFor: 1000 }, /kubectl delete node server-1$/],
-  [{ version: OLD, cordoned: true }, /kubectl annotate node server-1 rke2-upgrade\/retry=now$/],
+  [{ version: OLD, cordoned: true }, /rke2-rollout retry server-1$/],
 ])('the remedy for a halt on a server with %j', async (node, remedy) => {
   const [rollout, open] = await claimed('server-1', { at: NOW - 2_000_000 }, {}, node);
   expect(describeRemedy(haltedBy(rollout, open, () => undefined))).toMatch(remedy);
