@@ -1,4 +1,6 @@
 /** A cluster in simulated time, around the gate's one function. It stands in for the API server, SUC and the kubelets. */
+import { NO_HISTORY } from '../../lib/rules/history/history';
+import { Recorder } from '../../lib/rules/history/recorder';
 import { matches } from '../../lib/rules/selector';
 import { nodeManifest, type NodeSpec } from '../cluster/harness/nodes';
 import {
@@ -59,7 +61,14 @@ export class Model {
   checkResult: (node: ModelNode, version: string) => object = () => reporting();
   /** Other objects, as they are at each look. */
   more = (): any[] => [];
+  /** The phase in which a hook's pod stays. */
+  hookResult: (action) => string = () => 'Succeeded';
+  readonly hookRuns: string[] = [];
+  history = NO_HISTORY;
   manifests: any[];
+  private readonly hookPods = new Map<string, object>();
+  private recorder = new Recorder();
+  private readonly approvals = new Map<string, string>();
 
   constructor(
     nodes: ModelNode[],
@@ -87,6 +96,22 @@ export class Model {
         { type: 'ChannelAsked', status: 'True', message: props.channel },
       ];
     }
+  }
+
+  approve(plan: string, version = NEW): void {
+    this.approvals.set(plan, version);
+  }
+
+  /** What a new gate knows is only what is stored. */
+  restartGate(): void {
+    this.timers = new Map();
+    this.recorder = new Recorder();
+  }
+
+  get events(): string[] {
+    return this.history.events.map(({ kind, subject }) =>
+      [kind, subject].filter(Boolean).join(' '),
+    );
   }
 
   node = (name: string) => this.nodes.find((node) => node.name === name);
@@ -129,13 +154,29 @@ export class Model {
     const before = this.ledger;
     this.ledger = JSON.stringify(state.ledger);
     this.timers = state.timers;
+    this.history = this.recorder.afterLook(this.history, this.outcome);
     const onNodes = actions.filter(({ type }) => type !== 'set-conditions');
     for (const action of onNodes) if (this.survives(action)) this.perform(action);
     this.nodes.forEach((node) => this.runJob(node));
     return onNodes.length > 0 || before !== this.ledger;
   }
 
+  private runHook(action): void {
+    const { podName: name, hook, node } = action;
+    this.hookRuns.push(`${hook} ${node.name}`);
+    const now = new Date(this.now).toISOString();
+    const labels = { 'rke2-upgrade/hook': hook, 'rke2-upgrade/hook-node': node.uid };
+    this.hookPods.set(name, {
+      apiVersion: 'v1',
+      kind: 'Pod',
+      metadata: { name, namespace: 'system-upgrade', labels, creationTimestamp: now },
+      status: { phase: this.hookResult(action) },
+    });
+  }
+
   private perform(action): void {
+    if (action.type === 'run-hook') return this.runHook(action);
+    if (action.type === 'delete-pod' && this.hookPods.delete(action.pod.name)) return;
     const name =
       action.node?.name ?? action.pod?.node ?? action.job.labels['upgrade.cattle.io/node'];
     const node = this.node(name);
@@ -167,7 +208,10 @@ export class Model {
   }
 
   /** While a kubelet is away, its node and pods look as they did. */
-  private objects(): any[] {
+  objects(): any[] {
+    for (const { kind, metadata } of this.manifests)
+      if (kind === 'Plan')
+        metadata.annotations['rke2-upgrade.cattle.io/approved'] = this.approvals.get(metadata.name);
     const renewTime = new Date(this.now).toISOString();
     const ofNode = (node: ModelNode) => {
       const [object, lease, ...staticPods] = nodeObjects(node);
@@ -220,6 +264,8 @@ export class Model {
       configMapObject('rke2-upgrade-ledger', { 'ledger.json': this.ledger }),
       ...this.nodes.flatMap(ofNode),
       ...this.workloads.flatMap(ofWorkload),
+      configMapObject('rke2-upgrade-history', { 'history.json': JSON.stringify(this.history) }),
+      ...this.hookPods.values(),
       ...this.more(),
     ];
   }

@@ -11,6 +11,10 @@ const LONGEST_VALUE = 80;
 /** No prop has such a name, but people try them. */
 const SECRET_KEY = /(pass(word|wd)?|token|credentials?|auth|login|secret)$/i;
 
+/** A webhook's URL is its password, and may be under any misspelt name. */
+const URL_PATH = /((?:\/\/|hooks?\.)[^/"]*\/)[^"]+/g;
+const PUBLIC_PATHS = ['channel', 'registry', 'images', 'proxy'];
+
 export function schemaFaults(issues: readonly v.BaseIssue<unknown>[] = []): Fault[] {
   const faults = issues.map(({ path = [], input, message }) => ({
     path: path.map(({ key }) => key as string | number),
@@ -24,11 +28,13 @@ export function schemaFaults(issues: readonly v.BaseIssue<unknown>[] = []): Faul
 }
 
 /** An error ends up in CI logs, so it shows neither a login nor a key. */
-function show(value: unknown): string {
+function show(value: unknown, prop: string): string {
   if (value === undefined) return 'missing';
   const whole = typeof value === 'string' ? value : (JSON.stringify(value) ?? typeof value);
   if (whole.includes('-----BEGIN')) return `${whole.length} characters of PEM`;
-  const masked = whole.includes('@sha256:') ? whole : withoutLogin(whole.slice(0, 10_000));
+  const start = whole.slice(0, 10_000);
+  const safe = PUBLIC_PATHS.includes(prop) ? start : start.replace(URL_PATH, '$1***');
+  const masked = safe.includes('@sha256:') ? safe : withoutLogin(safe);
   const short = masked.length > LONGEST_VALUE ? `${masked.slice(0, LONGEST_VALUE)}...` : masked;
   return typeof value === 'string' ? `'${JSON.stringify(short).slice(1, -1)}'` : short;
 }
@@ -38,7 +44,10 @@ export function describeFault({ path, value, fix }: Fault, typed?: string): stri
     .map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`))
     .join('')
     .slice(1);
-  const shown = SECRET_KEY.test(name) && value !== undefined ? "'***'" : (typed ?? show(value));
+  const shown =
+    SECRET_KEY.test(name) && value !== undefined
+      ? "'***'"
+      : (typed ?? show(value, String(path[0])));
   return `${name || 'props'} is ${shown}: ${fix}`;
 }
 

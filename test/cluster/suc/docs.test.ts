@@ -14,7 +14,7 @@ import { upstream, withUpstream } from '../harness/upstream';
 const SMALL = { suc: true, nodes: [...servers(1), ...agents(1)] };
 
 /** A user's project with this version synthesized, and a way to type in it. */
-function project(cluster: Cluster, version: string) {
+function project(cluster: Cluster, version: string, props = {}) {
   const folder = join(cluster.folder, 'project');
   for (const inner of ['dist', 'node_modules/.bin'])
     mkdirSync(join(folder, inner), { recursive: true });
@@ -22,7 +22,7 @@ function project(cluster: Cluster, version: string) {
   symlinkSync(CLI, join(folder, 'node_modules/.bin/rke2-rollout'));
   writeFileSync(
     join(folder, 'dist/rke2-upgrade.k8s.yaml'),
-    Yaml.stringify(...synth({ version, gate: QUICK_GATE })),
+    Yaml.stringify(...synth({ version, gate: QUICK_GATE, ...props })),
   );
   return (commands: string) => cluster.run(`cd ${folder}\n${commands}`);
 }
@@ -42,6 +42,20 @@ test("the README's rollout, the command's page and the pause", () =>
     await cluster.gateSays(/agent-late: the rollout is paused by hand/);
     await type(resume);
     expect(await type('npx rke2-rollout status --wait')).toContain('Finished: 3 of 3');
+  }));
+
+test('the walkthrough', () =>
+  withCluster(SMALL, async (cluster) => {
+    const [version, props] = ['v1.34.11+rke2r1', { servers: { soak: '2s', approval: true } }];
+    const type = project(cluster, version, props);
+    const [review, look, approve, record, ...untested] = commandsIn('docs/walkthrough.md');
+    expect(untested).toEqual([]);
+    expect(await type(`${review}\ncat forecast.md`)).toContain(`2 restarts to ${version}`);
+    await begin(cluster, { version, ...props });
+    await cluster.gateSays(/awaits approval/);
+    expect(await type(look)).toContain('rke2-rollout approve servers');
+    await type(approve);
+    expect(await type(record)).toMatch(/Finished: 2 of 2[^]*rke2-upgrade-from-[^]*CHG-1042/);
   }));
 
 withUpstream("adopting touches no node, and other people's Plans survive uninstalling", () =>

@@ -5,11 +5,18 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { terminalOf } from '../../../lib/cli/output/layout';
+import { remedyLines, terminalOf } from '../../../lib/cli/output/layout';
 import { agents, servers, windows } from '../../cluster/harness/nodes';
 import { freePort } from '../../cluster/harness/processes';
-import { claimOf, ledgerObject, nodeObjects, sceneObjects } from '../../support/objects';
-import { CLI, NEW, runApp } from '../../support/synth';
+import {
+  claimOf,
+  configMapObject,
+  ledgerObject,
+  nodeObjects,
+  sceneObjects,
+} from '../../support/objects';
+import { samplesIn } from '../../support/samples';
+import { CLI, NEW, runApp, synth } from '../../support/synth';
 import { handWritten, NODES } from './hand-written';
 
 const folder = mkdtempSync(join(tmpdir(), 'rke2-upgrade-'));
@@ -73,6 +80,23 @@ const midRollout = sceneObjects({
   more: [ledgerObject([claimOf('agent-1', 'agent-plan')], { settledAt: { 'agent-plan': 1 } })],
 });
 
+const recorded = configMapObject('rke2-upgrade-history', {
+  'history.json': samplesIn('docs/history.md').find(({ language }) => language === 'json').code,
+});
+const NEXT = {
+  version: 'v1.34.11+rke2r1',
+  servers: { soak: '30m', approval: true },
+  agents: { concurrency: 2 },
+};
+const before = sceneObjects({
+  nodes: [...servers(1, { version: NEW }), ...agents(4, { version: NEW })],
+  workloads: [
+    { name: 'mongo', on: ['agent-1', 'agent-2', 'agent-3'] },
+    { name: 'wiki', kind: 'Deployment', on: ['agent-4'] },
+  ],
+  more: [recorded],
+});
+
 test.each([
   ['check-errors.txt', 1, `check --from ${saved('unlabelled.json', unlabelled)}`],
   ['check-errors.json', 1, 'check --from unlabelled.json -o json'],
@@ -91,6 +115,11 @@ test.each([
     1,
     `status --from ${saved('halted.json', sceneObjects({ nodes: [...servers(1, { version: NEW }), ...agents(1, { downFor: 7200 })] }))}`,
   ],
+  ['plan.txt', 0, `plan ${saved('next.json', synth(NEXT))} --from ${saved('before.json', before)}`],
+  ['plan.md', 0, 'plan next.json --from before.json -o markdown'],
+  ['history.txt', 0, `history --from ${saved('recorded.json', [recorded])}`],
+  ['fleet-status.txt', 2, 'status --from rolling.json --from halted.json --from nodes.json'],
+  ['fleet-check.txt', 1, 'check --from rolling.json --from unlabelled.json'],
 ])('writes %s and exits %i', async (golden, code, args) => {
   const result = await cli(args);
   expectGolden(golden, result.stdout);
@@ -118,6 +147,16 @@ test.each([
   ['check --kubeconfig missing', 'cannot read the kubeconfig'],
   [`check --kubeconfig ${kubeconfig(1)} --context b`, "no context 'b'"],
   ['status --from nodes.json', 'cannot read plans'],
+  ['plan --from rolling.json --from halted.json', 'takes one cluster'],
+  [
+    'check --from rolling.json --from halted.json --from recorded.json',
+    'recorded.json could belong to any',
+  ],
+  [`pause --kubeconfig ${kubeconfig(1)} --context a --context b`, 'takes one cluster'],
+  [
+    `status --wait --kubeconfig ${kubeconfig(1)} --context a --context b`,
+    '--wait or --watch takes one',
+  ],
   ['status --timeout 5', 'Give a duration with its unit'],
 ])('%s exits 2 with one line', async (args, words) => {
   expect(await cli(args)).toEqual({
@@ -142,6 +181,27 @@ test('an unreachable cluster and an expired login each exit 2 with one line', as
   );
   server.close();
   expect(result).toMatchObject({ code: 2, stderr: expect.stringMatching(/^.*log in again\n$/) });
+});
+
+test('a context that cannot be reached, or does not exist, is a row', async () => {
+  const { code, stdout } = await cli(
+    `status --kubeconfig ${kubeconfig(await freePort())} --context a --context b -o json`,
+  );
+  expect([code, JSON.parse(stdout).clusters]).toEqual([
+    2,
+    [
+      { cluster: 'a', error: expect.stringContaining('ECONNREFUSED') },
+      { cluster: 'b', error: expect.stringContaining("no context 'b'") },
+    ],
+  ]);
+});
+
+test('a command in a quoted log is not offered for pasting', () => {
+  const lines = remedyLines(
+    'It said: "fix: kubectl delete ns a". To go on: rke2-rollout retry a',
+    terminalOf({} as any, {}),
+  );
+  expect(lines.filter((line) => line.startsWith('    '))).toEqual(['    rke2-rollout retry a']);
 });
 
 test('the first file in KUBECONFIG wins, as it does for kubectl', async () => {

@@ -56,6 +56,27 @@ test("Argo CD shows the gate's message, which names the step", () => {
   expect([byArgoCd(plan), byArgoCd(plan, 'message')]).toEqual(['Progressing', message]);
 });
 
+test('a halt is Degraded with its cause, and failed, until a new version has been read', () => {
+  const halted = (phase: string) => {
+    const plan = structuredClone(recorded[phase]) as any;
+    plan.status.conditions.push({
+      type: 'Settled',
+      status: 'False',
+      reason: 'Halted',
+      message: 'the cause',
+    });
+    return plan;
+  };
+  for (const plan of [halted('rolling'), halted('complete')])
+    expect([byArgoCd(plan), byArgoCd(plan, 'message'), byFlux(plan)]).toEqual([
+      'Degraded',
+      'the cause',
+      'Degraded',
+    ]);
+  const bumped = halted('bumped, with the controller down');
+  expect([byArgoCd(bumped), byFlux(bumped)]).toEqual(['Progressing', 'Progressing']);
+});
+
 test('the Flux example has the exported check wherever it waits', () => {
   expect(
     parseYaml(readPage('apps/gitops/flux.yaml'))

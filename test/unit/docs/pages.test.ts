@@ -5,6 +5,7 @@ import { SEVERITIES } from '../../../lib/cli/finding';
 import { synthFleet } from '../../../lib/fleet';
 import { toNode } from '../../../lib/kube/node-shape';
 import { recordOn } from '../../../lib/rules/state/claim';
+import { readHistory } from '../../../lib/rules/history/history';
 import { HOLD_IDS } from '../../../lib/rules/hold';
 import { HOST_CHECKS } from '../../../lib/rules/hosts/checks';
 import { readLedger } from '../../../lib/rules/state/ledger';
@@ -34,6 +35,7 @@ test('every sample is of a kind that a test runs', () => {
     'docs/rolling-back.md',
     'docs/rollout-control.md',
     'docs/uninstalling.md',
+    'docs/walkthrough.md',
   ]);
 });
 
@@ -77,9 +79,10 @@ test.each(written('yaml'))('the cluster file in $page is valid', ({ code }) =>
   }),
 );
 
-test('the ledger and the record in the docs open whole', () => {
-  const [ledger, record, ...untested] = written('json').map(({ code }) => code);
+test('the history, the ledger and the record in the docs open whole', () => {
+  const [history, ledger, record, ...untested] = written('json').map(({ code }) => code);
   expect(untested).toEqual([]);
+  expect(readHistory(history)).toEqual({ kind: 'read', value: JSON.parse(history) });
   expect(readLedger(ledger)).toEqual({ kind: 'read', value: JSON.parse(ledger) });
   const metadata = {
     name: 'agent-3',

@@ -1,3 +1,4 @@
+import * as v from 'valibot';
 import { WEBHOOK_FORMATS } from '../../../rules/history/messages';
 import { oneOf, text } from '../combinators';
 import { optional, options, required } from '../declare';
@@ -9,8 +10,14 @@ export const clusterName = text(
   "use one line of text, such as 'production-eu'",
 );
 
+const urlInSecret = v.lazy((input) =>
+  typeof input === 'string'
+    ? v.never("keep the URL in a Secret, and give { secretName: 'slack', key: 'url' }")
+    : secretKey,
+);
+
 export const webhook = options('Webhook', {
-  url: required(secretKey, { summary: 'The Secret that holds the URL.' }),
+  url: required(urlInSecret, { summary: 'The Secret that holds the URL.' }),
   format: optional(oneOf(WEBHOOK_FORMATS), {
     summary: "Slack's incoming-webhook format, or plain JSON.",
     default: 'json',
