@@ -9,7 +9,7 @@ const PODS_PER_NODE = 30;
 const WORKLOADS_PER_NAMESPACE = 50;
 const OPERATIONS_PER_TRANSACTION = 100;
 const LONG_AGO = '2026-01-01T00:00:00Z';
-const CHECKED = { annotations: { 'rke2-upgrade/checked': NEW.replace('+', '-') } };
+const CHECKED = { 'rke2-upgrade/checked': NEW.replace('+', '-') };
 const numbered = <T>(count: number, item: (index: number) => T) =>
   Array.from({ length: count }, (_, index) => item(index));
 
@@ -81,7 +81,7 @@ function* objects(size: number): Iterable<[string, any]> {
   }));
   for (const spec of nodes.slice(1)) {
     const node = nodeManifest(spec, OLD);
-    node.metadata = { ...node.metadata, ...CHECKED };
+    node.metadata = { ...node.metadata, annotations: { ...node.metadata.annotations, ...CHECKED } };
     yield ['minions', { ...node, status: { ...node.status, images } }];
   }
   for (let index = 0, placed = 0; placed < size * PODS_PER_NODE; index++) {
@@ -119,9 +119,31 @@ function* objects(size: number): Iterable<[string, any]> {
   }
 }
 
-export async function fillCluster(etcd: string, size: number): Promise<void> {
+export const fillCluster = (etcd: string, size: number) => store(etcd, [...objects(size)]);
+
+/** No kubelet renews these, so they are dated ahead. */
+export function addLeases(etcd: string, size: number): Promise<void> {
+  const renewTime = new Date(Date.now() + 3_600_000).toISOString().replace('Z', '000Z');
+  const leaseOf = ({ name }): [string, any] => [
+    'leases',
+    {
+      apiVersion: 'coordination.k8s.io/v1',
+      kind: 'Lease',
+      metadata: { name, namespace: 'kube-node-lease' },
+      spec: { renewTime },
+    },
+  ];
+  return store(
+    etcd,
+    agents(size - 3)
+      .slice(1)
+      .map(leaseOf),
+  );
+}
+
+async function store(etcd: string, all: [string, any][]): Promise<void> {
   const base64 = (text: string) => Buffer.from(text).toString('base64');
-  const puts = [...objects(size)].map(([plural, object]) => {
+  const puts = all.map(([plural, object]) => {
     const { name, namespace } = object.metadata;
     const stored = {
       ...object,

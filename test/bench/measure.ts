@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { sleep } from '../cluster/harness/processes';
+import { CLI } from '../support/synth';
 import { median } from './report';
 
 export const peakMegabytes = (pid: number) =>
@@ -27,7 +28,9 @@ async function runOnce([program, ...args]: string[], env: object) {
     await sleep(20);
   }
   const { code, ms } = await ended;
-  if (code !== 0) throw new Error(`${program} ${args.join(' ')} exited with ${code}`);
+  // With 1, ours has run to the end and found something.
+  if (code !== 0 && !(code === 1 && args[0] === CLI))
+    throw new Error(`${program} ${args.join(' ')} exited with ${code}`);
   return { ms, megabytes };
 }
 

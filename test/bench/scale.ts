@@ -1,9 +1,9 @@
-/** The gate, `check` and `status`, at 100 nodes and at 1,000. */
+/** The gate, and the commands, at 100 nodes and at 1,000. */
 import { withCluster, type Cluster } from '../cluster/harness/cluster';
 import { agents, servers } from '../cluster/harness/nodes';
 import { kubeProgram, sleep } from '../cluster/harness/processes';
 import { CLI, find, NEW, synth } from '../support/synth';
-import { fillCluster } from './large-cluster';
+import { addLeases, fillCluster } from './large-cluster';
 import { compare, cpuMs, peakMegabytes } from './measure';
 import { seconds } from './report';
 
@@ -67,12 +67,18 @@ async function measureGate(cluster: Cluster, size: number): Promise<void> {
   await whileItWaits(cluster, size, "judging every node's budgets");
 }
 
-async function measureCommands(cluster: Cluster): Promise<void> {
+async function measureCommands(cluster: Cluster, size: number): Promise<void> {
+  await cluster.install({ version: NEW, paused: true });
+  await addLeases(cluster.etcd, size);
+  const { restarts } = JSON.parse((await cluster.cli('plan -o json')).stdout);
+  console.log(`  plan forecasts ${restarts.length} restarts`);
   const results = await compare(
     {
       kubectl: [kubeProgram('kubectl'), 'get', 'pods', '-A', '-o', 'json'],
       check: [process.execPath, CLI, 'check'],
       status: [process.execPath, CLI, 'status', '-n', 'system-upgrade'],
+      plan: [process.execPath, CLI, 'plan'],
+      history: [process.execPath, CLI, 'history'],
     },
     3,
     { KUBECONFIG: cluster.kubeconfig, HOME: cluster.folder },
@@ -91,7 +97,7 @@ async function main(): Promise<void> {
         await cluster.until('the pods to show', () => cluster.kubelets.pods.size >= size * 30);
         console.log(`${size} nodes, ${cluster.kubelets.pods.size} pods`);
         await measureGate(cluster, size);
-        await measureCommands(cluster);
+        await measureCommands(cluster, size);
       },
     );
   }

@@ -1,5 +1,5 @@
-import { affordability } from '../../rules/budgets/affordability';
-import type { Budget } from '../../rules/budgets/budgets';
+import { affordability, upElsewhere } from '../../rules/budgets/affordability';
+import { budgetIn, type Slot } from '../../rules/budgets/budgets';
 import type { Hold } from '../../rules/hold';
 import type { Node } from '../../rules/model';
 import { drainFor } from '../../rules/nodes/drain';
@@ -26,7 +26,8 @@ const OF_THE_STAGE = [
 export class WaitingLine {
   /** By node name, what it last had to wait for. */
   readonly holds = new Map<string, Hold>();
-  private readonly spentBudgets = new Map<string, Budget>();
+  /** By node name: the budget that holds it, until fewer of its pods are down. */
+  private readonly spentBudgets = new Map<string, { slot: Slot; down: number }>();
   private admittedSinceOrdering = Infinity;
 
   constructor(public nodes: readonly Node[]) {}
@@ -40,7 +41,7 @@ export class WaitingLine {
     let ofStage: Hold | undefined;
     this.nodes = this.nodes.filter((node) => {
       const spent = this.spentBudgets.get(node.name);
-      if (spent && spending.budgets.isCurrent(spent)) return true;
+      if (spent && budgetIn(spent.slot).down.length >= spent.down) return true;
       const turnHold = ofStage ?? admission.turnHold(node);
       if (turnHold && OF_THE_STAGE.includes(turnHold.id)) ofStage = turnHold;
       const hold = turnHold ?? this.budgetHold(admission, node) ?? admission.hold(node);
@@ -59,13 +60,14 @@ export class WaitingLine {
     node: Node,
   ): Hold | undefined {
     const isDrained = drainFor(rollout, node, version) !== undefined;
-    let hold: Hold | undefined;
-    const spent = budgets.findOn(node.name, (budget) => {
+    for (const slot of budgets.slotsOn(node.name)) {
+      const budget = budgetIn(slot);
+      if (upElsewhere(budget, node.name) >= budget.needs) continue;
       const verdict = affordability(budget, node.name, budgets, isDrained);
-      hold = verdict.kind === 'hold' ? verdict.hold : undefined;
-      return hold !== undefined;
-    });
-    if (spent) this.spentBudgets.set(node.name, spent);
-    return hold;
+      if (verdict.kind !== 'hold') continue;
+      this.spentBudgets.set(node.name, { slot, down: budget.down.length });
+      return verdict.hold;
+    }
+    return undefined;
   }
 }

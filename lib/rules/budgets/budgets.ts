@@ -68,14 +68,14 @@ export interface Budget extends Partial<PdbTerms> {
 }
 
 /** Where a budget is kept until a claim changes it. */
-interface Slot {
+export interface Slot {
   readonly workOut: () => Budget;
   budget?: Budget;
 }
 
 type Terms = Omit<Budget, 'subject' | 'label' | 'pods' | 'podsByNode' | 'down'>;
 
-const budgetIn = (slot: Slot): Budget => (slot.budget ??= slot.workOut());
+export const budgetIn = (slot: Slot): Budget => (slot.budget ??= slot.workOut());
 
 /** The Eviction API asks no PDB about a pod that has not started. */
 export const isGuardedBy = (pdb: DisruptionBudget, pod: Pod): boolean =>
@@ -89,7 +89,6 @@ export class Budgets {
   private readonly slotsByNode = new Map<string, readonly Slot[]>();
   /** By node: every budget with a pod there, at stake or not. */
   private readonly countingOn = new Map<string, Slot[]>();
-  private readonly outdated = new WeakSet<Budget>();
   private podless?: ReadonlyMap<string, readonly Controller[]>;
   private readonly nodeTroubles = new Map<string, string | undefined>();
   /** By workload: how it stood on each claimed node at admission. */
@@ -107,12 +106,8 @@ export class Budgets {
     return this.slotsOn(node).map(budgetIn);
   }
 
-  /** The first of those that passes the test. The rest are not worked out. */
-  findOn(node: string, test: (budget: Budget) => boolean): Budget | undefined {
-    return this.slotsOn(node).find((slot) => test(budgetIn(slot)))?.budget;
-  }
-
-  private slotsOn(node: string): readonly Slot[] {
+  /** The same, for a caller that may not need them all worked out. */
+  slotsOn(node: string): readonly Slot[] {
     return cached(this.slotsByNode, node, () => {
       const atStake = this.context.view.podsOn(node).filter((pod) => this.isAtStake(pod));
       // A pod that runs once is an operator's version of a Job.
@@ -139,15 +134,7 @@ export class Budgets {
   /** To be called when the node's claim changes, which takes its pods out of their budgets or puts them back. */
   nodeClaimed(node: string, claims: BudgetContext['claims']): void {
     this.context = { ...this.context, claims };
-    for (const slot of this.countingOn.get(node) ?? []) {
-      if (slot.budget) this.outdated.add(slot.budget);
-      slot.budget = undefined;
-    }
-  }
-
-  /** False once a claim has changed what it counts. */
-  isCurrent(budget: Budget): boolean {
-    return !this.outdated.has(budget);
+    for (const slot of this.countingOn.get(node) ?? []) slot.budget = undefined;
   }
 
   ofPdb(pdb: DisruptionBudget): Budget {

@@ -5,6 +5,7 @@ import { cached, median, sum } from '../lists';
 import type { Node } from '../model';
 import { isWaitingCordoned } from '../rollout/waiting-cordons';
 import { isDue, type OpenClaim, type Rollout } from '../rollout/rollout';
+import { namesOf } from '../wording';
 import { withinRoom, type Ledger } from '../state/ledger';
 
 interface Ranked {
@@ -33,14 +34,17 @@ export function plannedOrder(
   version: string,
 ): Node[] {
   const turnMs = turnTimes(rollout);
-  const hasYetToGo = (name: string): boolean => {
-    const node = rollout.view.node(name);
-    return node !== undefined && isDue(rollout, node, version) && !rollout.claims.has(name);
-  };
+  const yetToGo = new Set(
+    namesOf(
+      rollout.view
+        .nodes()
+        .filter((node) => isDue(rollout, node, version) && !rollout.claims.has(node.name)),
+    ),
+  );
   const chains = new Map<Budget, number>();
   const chainMs = (budget: Budget): number =>
     cached(chains, budget, () => {
-      const nodesLeft = [...budget.podsByNode.keys()].filter(hasYetToGo).length;
+      const nodesLeft = [...budget.podsByNode.keys()].filter((name) => yetToGo.has(name)).length;
       const atOnce = Math.max(1, budget.desired - budget.needs);
       return (nodesLeft / atOnce) * turnMs(budget);
     });
