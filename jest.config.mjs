@@ -1,8 +1,9 @@
 const project = (displayName, folder) => ({
   displayName,
   testMatch: [`<rootDir>/test/${folder}/**/*.test.ts`],
-  modulePathIgnorePatterns: ['<rootDir>/.cache', '<rootDir>/dist'],
-  transform: { '\\.ts$': ['ts-jest', { diagnostics: false }] },
+  modulePathIgnorePatterns: ['<rootDir>/.cache', '<rootDir>/dist', '<rootDir>/build/jsii'],
+  transform: { '\\.[jt]s$': '<rootDir>/test/support/transform.mjs' },
+  transformIgnorePatterns: ['<rootDir>/build/'],
 });
 
 export default {
@@ -10,6 +11,7 @@ export default {
   projects: [
     project('unit', 'unit'),
     project('package', 'package'),
+    project('languages', 'languages'),
     project('cluster', 'cluster/direct'),
     project('suc', 'cluster/suc'),
     project('faults', 'cluster/faults'),

@@ -1,6 +1,8 @@
 import { Option, type Command } from 'commander';
 import type { RawObject } from '../kube/shapes';
+import { dryRun } from './checks/dry-run';
 import { buildCheckReport, type CheckReport } from './checks/report';
+import { crossesMinor } from './checks/versions';
 import { chooseClusters, theOnly } from './cluster/clusters';
 import { READ_BY_GATE, type CollectionName } from './cluster/collections';
 import { readManifests } from './cluster/manifests';
@@ -34,11 +36,13 @@ export async function check(
   files?: readonly RawObject[],
   namespace?: string,
 ): Promise<CheckReport> {
-  const [subject, metrics] = await Promise.all([
-    readSubject(source, READS, files, namespace),
-    source.metrics(),
+  const subject = await readSubject(source, READS, files, namespace);
+  // They are megabytes, and say only which removed APIs are in use.
+  const [metrics, dryRuns] = await Promise.all([
+    crossesMinor(subject) ? source.metrics() : '',
+    dryRun(subject, source, files),
   ]);
-  return buildCheckReport(subject, metrics);
+  return buildCheckReport(subject, metrics, dryRuns);
 }
 
 export function addCheckCommand(program: Command): void {

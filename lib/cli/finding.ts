@@ -17,6 +17,9 @@ export const SEVERITIES = {
   'prepare-waits-for-nothing': 'error',
   'prepare-waits-for-itself': 'error',
   'prepare-plan-missing': 'error',
+  'prepare-cycle': 'error',
+  'agents-wait-for-nobody': 'error',
+  'needless-drain': 'error',
   'plan-rejected': 'error',
   'master-label': 'warning',
   'selects-no-node': 'error',
@@ -52,6 +55,7 @@ export const SEVERITIES = {
   'workload-goes-down': 'warning',
   'drain-cannot-finish': 'error',
   'minor-undrained': 'warning',
+  'longhorn-unchecked': 'warning',
   'storage-holds': 'warning',
   'storage-blocks': 'error',
   'chart-holds': 'warning',
@@ -66,6 +70,7 @@ export const SEVERITIES = {
   'wrong-namespace': 'error',
   'missing-service-account': 'error',
   'pod-security': 'error',
+  'pod-refused': 'error',
   'rancher-managed': 'error',
   'cluster-admin-binding': 'warning',
   'channel-unresolved': 'error',
@@ -129,8 +134,8 @@ export function findingFor(
 
 export const isError = ({ severity }: Finding): boolean => severity === 'error';
 
-export const labelCommand = (nodes: readonly Node[], change: string): string =>
-  `kubectl label node ${nodes.map(({ name }) => shellWord(name)).join(' ')} ${shellWord(change)} --overwrite`;
+export const labelCommand = (nodes: readonly Node[], ...changes: readonly string[]): string =>
+  `kubectl label node ${nodes.map(({ name }) => shellWord(name)).join(' ')} ${changes.map(shellWord).join(' ')} --overwrite`;
 
 export const asYaml = ({
   key,
@@ -141,4 +146,4 @@ export const asYaml = ({
   operator: string;
   values?: readonly string[];
 }): string =>
-  `- {key: ${key}, operator: ${operator}${values ? `, values: ${JSON.stringify(values)}` : ''}}`;
+  `- {key: ${/^[-\w./]+$/.test(key) ? key : JSON.stringify(key)}, operator: ${operator}${values ? `, values: ${JSON.stringify(values)}` : ''}}`;

@@ -19,18 +19,17 @@ export function withClusterFlags(command: Command): Command {
     .option('-n, --namespace <name>', 'only the Plans in this namespace');
 }
 
-export function withReadingFlags(command: Command, formats = ['text', 'json']): Command {
+export function withSavedClusterFlags(command: Command): Command {
   const from = repeatable(
     '--from <file>',
     "read saved 'kubectl get -o json|yaml' output, not a cluster; repeatable",
   );
-  return withClusterFlags(command)
-    .addOption(from.conflicts(['kubeconfig', 'context']))
-    .addOption(
-      new Option('-o, --output <format>', 'the form of the output')
-        .choices(formats)
-        .default('text'),
-    );
+  return withClusterFlags(command).addOption(from.conflicts(['kubeconfig', 'context']));
+}
+
+export function withReadingFlags(command: Command, formats = ['text', 'json']): Command {
+  const output = new Option('-o, --output <format>', 'the form of the output');
+  return withSavedClusterFlags(command).addOption(output.choices(formats).default('text'));
 }
 
 export function withFleetFlags(command: Command): Command {

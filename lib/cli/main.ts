@@ -6,15 +6,22 @@ import { EXIT } from './flags';
 import { addHistoryCommand } from './history';
 import { addPlanCommand } from './plan';
 import { addStatusCommand } from './status';
+import { addImportCommand } from './import';
+import { addSynthCommand } from './synth';
 import { addApproveCommand } from './steering/approve';
 import { addNodeCommands } from './steering/node-requests';
 import { addPauseCommands } from './steering/pause';
 import { printable } from '../rules/wording';
 
+// An import would have tsc copy the file into build, and make that a package of its own.
+// eslint-disable-next-line @typescript-eslint/no-require-imports
+const { version } = require('#package') as { version: string };
+
 const program = new Command('rke2-rollout')
   .description(
     'Explains and steers RKE2 upgrades under system-upgrade-controller.\nExit codes: 0 fine, 1 errors found, 2 could not run.',
   )
+  .version(version)
   .exitOverride();
 program.commandsGroup('Commands that only read:');
 addCheckCommand(program);
@@ -25,6 +32,9 @@ program.commandsGroup('Commands that change the rollout:');
 addPauseCommands(program);
 addApproveCommand(program);
 addNodeCommands(program);
+program.commandsGroup('Commands that make files:');
+addSynthCommand(program);
+addImportCommand(program);
 program.commandsGroup('Help:').helpCommand(true);
 
 // A reader such as `head` has had enough. A `--wait` that is cut short must not pass for one that succeeded.

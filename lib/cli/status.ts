@@ -24,7 +24,12 @@ interface StatusFlags extends CommonFlags {
   readonly target?: string;
 }
 
-const READS: readonly CollectionName[] = [...READ_BY_GATE, 'namespaces', 'resolveFailures'];
+const READS: readonly CollectionName[] = [
+  ...READ_BY_GATE,
+  'namespaces',
+  'resolveFailures',
+  'jobRefusals',
+];
 
 const REFRESH_MS = 500;
 const HALT_SHOWN_MS = 3000;

@@ -82,6 +82,7 @@ export class Subject {
       settings: settings.value,
       plans: here(chosen),
       allJobs: snapshot.jobs,
+      jobRefusals: snapshot.jobRefusals,
       pausedByHand: here(snapshot.pauses).length > 0,
     };
     const claims = ledger.kind === 'read' ? ledger.value : rebuildLedger(snapshot.nodes);

@@ -5,14 +5,16 @@ import { APP_NAME_LABEL, SUC_LABEL } from '../rules/names';
 import { UNPRIVILEGED } from '../rules/security';
 import { controllerEnv } from './controller-env';
 import { controllerTrust, type Trust } from './controller-trust';
+import type { Access } from './access';
 import { Emitter, KEEP_ON_UNINSTALL } from './emit';
 import { imageOf, pullSecretsOf } from './images';
+import { limitRangeManifest, resourcesOf } from './resources';
 import { onServers } from './on-servers';
 import definition from './plan-crd.json';
 import { parseControllerProps } from './props/parse';
 import type { ControllerConfig } from './props/schema';
 import type { SystemUpgradeControllerProps } from './props/types';
-import { emitAccess, READ, rule, type Access, type Grant } from './rbac';
+import { emitAccess, READ, rule, type Grant } from './rbac';
 
 /** Upstream's name and selector, so that applying ours adopts an existing install. */
 const NAME = 'system-upgrade-controller';
@@ -61,6 +63,7 @@ function podSpec(config: ControllerConfig, trust: Trust): k8s.PodSpec {
         image: imageOf('controller', config),
         imagePullPolicy: config.imagePullPolicy,
         env: [...controllerEnv(config), ...trust.env],
+        resources: resourcesOf(config.resources.controller),
         securityContext: UNPRIVILEGED,
         volumeMounts: [...trust.mounts, { name: 'tmp', mountPath: '/tmp' }],
       },
@@ -72,6 +75,8 @@ function podSpec(config: ControllerConfig, trust: Trust): k8s.PodSpec {
 /** Rancher's system-upgrade-controller with its namespace and RBAC, and no Plans. */
 export class SystemUpgradeController extends Construct {
   readonly namespace: ApiObject;
+  /** It gives the Jobs their resources. */
+  readonly limitRange: ApiObject;
   readonly access: Access;
   /** The parts of `caBundle`. */
   readonly caConfigMaps: readonly ApiObject[];
@@ -98,6 +103,7 @@ export class SystemUpgradeController extends Construct {
         metadata: { name: namespace, labels, annotations: KEEP_ON_UNINSTALL },
       }),
     );
+    this.limitRange = emitter.add('LimitRange', limitRangeManifest(config));
     this.access = emitAccess(emitter, grant(namespace));
     this.caConfigMaps = trust.configMaps.map((manifest, index) =>
       emitter.add(`CaBundle${index + 1}`, manifest),
@@ -114,6 +120,7 @@ export class SystemUpgradeController extends Construct {
           template: {
             metadata: {
               labels: {
+                ...config.podLabels,
                 ...SELECTOR,
                 [APP_NAME_LABEL]: NAME,
                 'app.kubernetes.io/component': 'controller',

@@ -31,7 +31,7 @@ const IN_NAMESPACE = [
   rule('', ['configmaps'], READ, [SETTINGS_CONFIG_MAP, PAUSE_CONFIG_MAP, ...OWN_CONFIG_MAPS]),
   rule('', ['configmaps'], ['create', 'patch', 'update'], OWN_CONFIG_MAPS),
   rule('', ['pods'], ['create', 'delete']),
-  rule('', ['events'], ['create']),
+  rule('', ['events'], [...WATCH, 'create']),
   rule('batch', ['jobs'], ['delete']),
 ];
 

@@ -1,5 +1,4 @@
 import { createHash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import * as k8s from 'cdk8s-plus-27/lib/imports/k8s';
 import {
   APP_NAME_LABEL,
@@ -15,10 +14,12 @@ import { UNPRIVILEGED } from '../rules/security';
 import { SETTINGS_FORMAT, type Settings } from '../rules/state/settings';
 import { fromField } from './controller-env';
 import type { PodParts } from './controller-trust';
+import { EMBEDDED } from './embedded';
 import { imageOf, pullSecretsOf } from './images';
 import { METRICS_PORT_NAME } from './monitoring';
 import { onServers } from './on-servers';
 import type { GateConfig, RolloutConfig } from './props/schema';
+import { resourcesOf } from './resources';
 import { digestOf, type PlannedStage } from './stage-list';
 import { stepsOf } from './step-list';
 import { webhookParts } from './webhooks';
@@ -35,7 +36,7 @@ let code: { readonly text: string; readonly hash: string } | undefined;
 
 function gateCode(): NonNullable<typeof code> {
   if (code) return code;
-  const text = readFileSync(require.resolve('cdk8s-rke2-upgrade/gate'), 'utf8');
+  const text = EMBEDDED.gate;
   return (code = { text, hash: createHash('sha256').update(text).digest('hex') });
 }
 
@@ -83,6 +84,9 @@ export function gateSettingsManifest(
     hooks: config.hooks,
     etcdSnapshot: config.etcdSnapshot !== false,
     imagePullPolicy: config.imagePullPolicy,
+    runtimeImages: config.images.runtime === undefined ? undefined : [config.images.runtime].flat(),
+    podLabels: config.podLabels,
+    podResources: config.resources.jobs,
   };
   // Escaped, a `$` in the user's text is safe from Flux's substitution.
   const json = JSON.stringify(settings, undefined, 2).replaceAll('$', '\\u0024');
@@ -102,10 +106,6 @@ export function priorityClassManifest(): unknown {
 }
 
 function gateContainer(config: RolloutConfig, webhooks: PodParts): k8s.Container {
-  const amounts = (cpu: string, memory: string) => ({
-    cpu: k8s.Quantity.fromString(cpu),
-    memory: k8s.Quantity.fromString(memory),
-  });
   return {
     name: 'gate',
     image: imageOf('gate', config),
@@ -119,7 +119,7 @@ function gateContainer(config: RolloutConfig, webhooks: PodParts): k8s.Container
     ],
     env: [fromField(GATE_VARIABLE.podAddress, 'status.podIP'), ...webhooks.env],
     ports: [{ name: METRICS_PORT_NAME, containerPort: METRICS_PORT, protocol: 'TCP' }],
-    resources: { requests: amounts('20m', '128Mi'), limits: amounts('1', '512Mi') },
+    resources: resourcesOf(config.resources.gate),
     securityContext: UNPRIVILEGED,
     volumeMounts: [{ name: 'code', mountPath: CODE_FOLDER, readOnly: true }, ...webhooks.mounts],
   };
@@ -140,7 +140,7 @@ export function gateDeploymentManifest(config: RolloutConfig): unknown {
       selector: { matchLabels: labels },
       strategy: { type: 'RollingUpdate', rollingUpdate },
       template: {
-        metadata: { labels, annotations },
+        metadata: { labels: { ...config.podLabels, ...labels }, annotations },
         spec: {
           ...onServers(GATE_NAME, LEAVE_DEAD_NODE_SECONDS),
           serviceAccountName: GATE_NAME,

@@ -51,3 +51,13 @@ export const FLUX_PLAN_HEALTH = {
   ),
   current: `${STATUS_IS_CURRENT} && ${hasCondition("c.type == 'Complete' && c.status == 'True'")}`,
 } as const;
+
+/** The same two, for the languages that have no constants outside a class. */
+export class PlanHealth {
+  /** Entries for the `data` of Argo CD's `argocd-cm` ConfigMap. */
+  static readonly ARGO_CD: Record<string, string> = ARGO_CD_PLAN_HEALTH;
+  /** An entry for a Flux Kustomization's `spec.healthCheckExprs`. */
+  static readonly FLUX: Record<string, string> = FLUX_PLAN_HEALTH;
+
+  private constructor() {}
+}

@@ -16,7 +16,7 @@ import {
 import { admissionRequirements, inRolloutOn } from '../rules/rollout/stages';
 import { formatTime, type Window } from '../rules/schedule/window';
 import { UNPRIVILEGED } from '../rules/security';
-import { imageOf, pullSecretsOf } from './images';
+import { imageOf, pullSecretsOf, releaseImageOf } from './images';
 import type { RolloutConfig } from './props/schema';
 import { digestOf, type PlannedStage } from './stage-list';
 import { stepsOf } from './step-list';
@@ -73,6 +73,8 @@ function planManifest(
     metadata: {
       name,
       namespace: config.namespace,
+      // SUC copies them to its Jobs and their pods.
+      labels: config.podLabels,
       annotations: { ...ARGO_CD_ANNOTATIONS, ...annotations },
     },
     spec: {
@@ -96,10 +98,17 @@ function planManifest(
   });
 }
 
-function linuxUpgrade(config: RolloutConfig, mayTakeSnapshot: boolean): PlanSpec['upgrade'] {
+const upgradeImage = (config: RolloutConfig, version: string | undefined): string =>
+  releaseImageOf('upgrade', config, version) ?? '';
+
+function linuxUpgrade(
+  config: RolloutConfig,
+  mayTakeSnapshot: boolean,
+  version = config.version,
+): PlanSpec['upgrade'] {
   const { etcdSnapshot } = config;
   const retention = etcdSnapshot && mayTakeSnapshot ? etcdSnapshot.retention : undefined;
-  return { image: imageOf('upgrade', config), command: gatedUpgrade(retention) };
+  return { image: upgradeImage(config, version), command: gatedUpgrade(retention) };
 }
 
 /** It has no cordon or drain, so SUC never lifts a cordon. */
@@ -114,7 +123,7 @@ function stockSpec(
   stage: PlannedStage,
   earlier: readonly PlannedStage[],
 ): PlanSpec {
-  const image = imageOf('upgrade', config);
+  const image = upgradeImage(config, config.version);
   return {
     concurrency: Number(stage.concurrency),
     postCompleteDelay: formatDuration(config.delay),
@@ -160,7 +169,8 @@ export function stepPlanManifests(
       ...inRolloutOn(system),
       ...admissionRequirements(namespace, name, version),
     ];
-    const upgrade = system === 'linux' ? linuxUpgrade(config, true) : windowsUpgrade(config);
+    const upgrade =
+      system === 'linux' ? linuxUpgrade(config, true, version) : windowsUpgrade(config, version);
     const spec = { version, concurrency: ANY_NUMBER, upgrade };
     return [name, planManifest(config, name, requirements, spec, annotations)];
   };

@@ -1,6 +1,6 @@
-import type { ApiObject } from 'cdk8s';
 import * as k8s from 'cdk8s-plus-27/lib/imports/k8s';
 import { DEFAULT_NAMESPACE } from '../rules/names';
+import type { Access } from './access';
 import type { Emitter } from './emit';
 
 export const READ = ['get', 'list', 'watch'];
@@ -30,15 +30,6 @@ interface NamespacedRules {
   readonly name: string;
   readonly namespace: string;
   readonly rules: k8s.PolicyRule[];
-}
-
-/** A service account and what it may do. */
-export interface Access {
-  readonly serviceAccount: ApiObject;
-  readonly clusterRole: ApiObject;
-  readonly clusterRoleBinding: ApiObject;
-  readonly role: ApiObject;
-  readonly roleBinding: ApiObject;
 }
 
 const apiGroup = 'rbac.authorization.k8s.io';

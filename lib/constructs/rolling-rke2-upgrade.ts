@@ -1,8 +1,9 @@
 import { Chart, type ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
-import { asTag } from '../rules/versions/version';
+import { taggedAs } from '../rules/versions/version';
 import { SystemUpgradeController } from './controller';
 import { bundleTrust } from './controller-trust';
+import type { Access } from './access';
 import { Emitter } from './emit';
 import { gateGrant } from './gate-access';
 import {
@@ -11,15 +12,16 @@ import {
   gateSettingsManifest,
   priorityClassManifest,
 } from './gate-objects';
-import { imageOf } from './images';
+import { imageOf, releaseImageOf } from './images';
 import { jobGrant } from './job-access';
+import { limitRangeManifest } from './resources';
 import { podMonitorManifest, prometheusRuleManifest } from './monitoring';
 import { PlanCrd } from './plan-crd';
 import { stagePlanManifest, stepPlanManifests, verifyPlanManifest } from './plans';
-import type { ImageRole } from './props/declarations/images';
+import type { ReleaseRole } from './props/declarations/images';
 import { parseRolloutProps } from './props/parse';
 import type { RollingRke2UpgradeProps, SystemUpgradeControllerProps } from './props/types';
-import { emitAccess, type Access } from './rbac';
+import { emitAccess } from './rbac';
 import { stagesOf } from './stage-list';
 
 function controllerProps(
@@ -34,6 +36,8 @@ function controllerProps(
     images,
     imagePullSecrets,
     imagePullPolicy,
+    podLabels,
+    resources,
     controller,
   } = props;
   const own = typeof controller === 'object' ? controller : {};
@@ -47,6 +51,8 @@ function controllerProps(
     images,
     imagePullSecrets,
     imagePullPolicy,
+    podLabels,
+    resources,
   };
 }
 
@@ -88,6 +94,9 @@ export class RollingRke2Upgrade extends Construct {
 
     const emitter = new Emitter(this, this.controller?.deployment ?? this.crd?.definition);
     this.jobAccess = emitAccess(emitter, jobGrant(config, stages));
+    // Unless it is asked for, a namespace that is someone else's gets none.
+    if (!this.controller && props.resources?.jobs)
+      emitter.add('LimitRange', limitRangeManifest(config));
     if (gate) {
       this.gateAccess = emitAccess(emitter, gateGrant(namespace, gate, stages), 'OfGate');
       this.priorityClass = emitter.add('PriorityClass', priorityClassManifest());
@@ -113,9 +122,11 @@ export class RollingRke2Upgrade extends Construct {
       manifests.map(([name, manifest]) => [name, emitter.add(`Plan-${name}`, manifest)]),
     );
 
-    const tags = version ? [...config.via, version].map((step) => `:${asTag(step)}`) : [''];
-    const ofEachStep = (role: ImageRole): string[] =>
-      tags.map((tag) => imageOf(role, config) + tag);
+    const ofEachStep = (role: ReleaseRole): string[] =>
+      (version ? [...config.via, version] : [undefined]).flatMap((step) => {
+        const image = releaseImageOf(role, config, step);
+        return image && step ? taggedAs(image, step) : (image ?? []);
+      });
     this.images = [
       ...(this.controller?.images ?? []),
       ...ofEachStep('upgrade'),

@@ -1,46 +1,25 @@
 /** From a folder of YAML files to each cluster's checked props. */
 import { readdirSync, type Dirent } from 'node:fs';
-import { join } from 'node:path';
-import { isPlainObject } from '../constructs/props/combinators';
-import { describeFault, type Fault } from '../constructs/props/faults';
-import { rolloutFaults } from '../constructs/props/parse';
-import type { RollingRke2UpgradeProps } from '../constructs/props/types';
+import { basename, join, resolve } from 'node:path';
 import { fileProblem } from '../files/text';
 import { indexBy } from '../rules/lists';
 import { someOf } from '../rules/wording';
+import { clusterOf, type Cluster, type Shared } from './cluster';
 import { FleetError, type FileFault } from './faults';
 import { PropsFile } from './props-file';
 
-export interface Cluster {
-  readonly name: string;
-  readonly props: RollingRke2UpgradeProps;
+export interface FleetPaths {
+  readonly clusters: string;
+  readonly defaults?: string;
+  readonly groups?: string;
 }
 
-type Props = Readonly<Record<string, unknown>>;
+interface Found {
+  readonly files: readonly { name: string; file: string }[];
+  readonly faults: readonly FileFault[];
+}
 
 const YAML_EXTENSION = /\.ya?ml$/i;
-
-/** Maps merge key by key, anything else replaces, and null drops the default. */
-function merged(defaults: Props, own: Props): Props {
-  return Object.fromEntries(
-    Object.entries({ ...defaults, ...own })
-      .filter(([, value]) => value !== null)
-      .map(([key, value]) => {
-        const below = defaults[key];
-        return [
-          key,
-          isPlainObject(value) ? merged(isPlainObject(below) ? below : {}, value) : value,
-        ];
-      }),
-  );
-}
-
-/** A cluster's own version or channel replaces whichever of the two is the default. */
-const propsOf = (defaults: Props, own: Props): Props =>
-  merged(
-    (own.version ?? own.channel) ? { ...defaults, version: null, channel: null } : defaults,
-    own,
-  );
 
 function entriesOf(folder: string): Dirent[] {
   try {
@@ -52,11 +31,11 @@ function entriesOf(folder: string): Dirent[] {
   }
 }
 
-function clusterFiles(folder: string): {
-  files: { name: string; file: string }[];
-  faults: FileFault[];
-} {
-  const entries = entriesOf(folder);
+/** The defaults and the groups may lie among the clusters. */
+function filesIn(folder: string, others: readonly (string | undefined)[] = []): Found {
+  const isOther = ({ name }: Dirent): boolean =>
+    others.some((path) => path && resolve(path) === resolve(folder, name));
+  const entries = entriesOf(folder).filter((entry) => !isOther(entry));
   const files = entries
     .filter(({ name }) => YAML_EXTENSION.test(name))
     .map(({ name }) => ({ name: name.replace(YAML_EXTENSION, ''), file: join(folder, name) }));
@@ -81,54 +60,78 @@ function clusterFiles(folder: string): {
         message: `${first.file} names the same cluster: keep one`,
       })),
     ),
-    ...(files.length === 0
-      ? [{ file: folder, message: 'it has no cluster: add a file such as staging.yaml' }]
-      : []),
+    ...files
+      .filter(({ name }) => /^(defaults|kustomization)$/i.test(name))
+      .map(({ file }) => ({
+        file,
+        message: 'by its name this is no cluster: give it as the defaults, or move it out',
+      })),
   ];
   return { files, faults };
 }
 
-function placed(fault: Fault, own: PropsFile, defaults: PropsFile | undefined): FileFault {
-  const [here, shared] = [own.locate(fault.path), defaults?.locate(fault.path)];
-  const { file, line, typedNumber } = shared && shared.depth > here.depth ? shared : here;
-  return { file, line, message: describeFault(fault, typedNumber) };
-}
-
-export function readClusters(folder: string, defaultsFile: string | undefined): Cluster[] {
-  const defaults = defaultsFile === undefined ? undefined : new PropsFile(defaultsFile);
-  const { files, faults } = clusterFiles(folder);
-  const found: (FileFault & { cluster?: string })[] = [...(defaults?.faults ?? []), ...faults];
-
-  const clusters = files.map(({ name, file }) => {
-    const own = new PropsFile(file);
-    const props = propsOf({ clusterName: name, ...defaults?.props }, own.props);
-    const readable = own.faults.length === 0 && !defaults?.faults.length;
-    for (const fault of readable
-      ? rolloutFaults(props).map((one) => placed(one, own, defaults))
-      : own.faults)
-      found.push({ ...fault, cluster: fault.file === file ? undefined : name });
-    return { name, props };
-  });
-  if (found.length === 0) return clusters;
-
-  // A mistake in the defaults is said once, with the clusters that it reaches.
+/** A mistake in a shared file is said once, with the clusters that it reaches. */
+export function fleetError(
+  found: readonly (FileFault & { cluster?: string })[],
+  defaults?: string,
+): FleetError {
   const distinct = [
     ...indexBy(found, ({ file, line, message }) => [`${file}:${line} ${message}`]).values(),
   ].map((alike) => {
-    const [{ file, line, message, cluster }] = alike;
+    const [{ file, line, message }] = alike;
+    const reached = alike.flatMap(({ cluster }) => cluster ?? []);
     return {
       file,
       line,
-      message: cluster
-        ? `${message} (for ${someOf(alike.map((one) => one.cluster ?? ''))})`
-        : message,
+      message: reached.length === alike.length ? `${message} (for ${someOf(reached)})` : message,
     };
   });
   distinct.sort(
     (a, b) =>
-      Number(b.file === defaultsFile) - Number(a.file === defaultsFile) ||
+      Number(b.file === defaults) - Number(a.file === defaults) ||
       a.file.localeCompare(b.file) ||
       (a.line ?? 0) - (b.line ?? 0),
   );
-  throw new FleetError(distinct);
+  return new FleetError(distinct);
+}
+
+function readAll({ files, faults }: Found, paths: Omit<FleetPaths, 'clusters'>): Cluster[] {
+  const groups = paths.groups === undefined ? undefined : filesIn(paths.groups);
+  const shared: Shared = {
+    defaults: paths.defaults === undefined ? undefined : new PropsFile(paths.defaults),
+    groups: new Map(groups?.files.map(({ name, file }) => [name, new PropsFile(file)])),
+  };
+  const ofShared = [shared.defaults ?? [], ...shared.groups.values()]
+    .flat()
+    .flatMap((file) => file.faults);
+  const found: (FileFault & { cluster?: string })[] = [
+    ...ofShared,
+    ...faults,
+    ...(groups?.faults ?? []),
+  ];
+  const clusters = files.map(({ name, file }) => {
+    const { cluster, faults } = clusterOf(name, new PropsFile(file), shared);
+    found.push(
+      ...faults.map((fault) => ({ ...fault, cluster: fault.file === file ? undefined : name })),
+    );
+    return cluster;
+  });
+  if (found.length > 0) throw fleetError(found, paths.defaults);
+  return clusters;
+}
+
+export function readClusters(paths: FleetPaths): Cluster[] {
+  const { files, faults } = filesIn(paths.clusters, [paths.defaults, paths.groups]);
+  const none = {
+    file: paths.clusters,
+    message: 'it has no cluster: add a file such as staging.yaml',
+  };
+  return readAll({ files, faults: files.length > 0 ? faults : [...faults, none] }, paths);
+}
+
+export function readCluster(file: string, paths: Omit<FleetPaths, 'clusters'>): Cluster[] {
+  return readAll(
+    { files: [{ name: basename(file).replace(YAML_EXTENSION, ''), file }], faults: [] },
+    paths,
+  );
 }

@@ -1,3 +1,5 @@
+import { printable } from '../rules/wording';
+
 export interface FileFault {
   readonly file: string;
   /** Absent if the fault is the file's as a whole. */
@@ -16,7 +18,9 @@ export class FleetError extends Error {
         ...faults.map(
           ({ file, line, message }) => `  ${file}${line ? `:${line}` : ''}: ${message}`,
         ),
-      ].join('\n'),
+      ]
+        .map(printable)
+        .join('\n'),
     );
     // Not enumerable, or Node.js would print each fault a second time.
     Object.defineProperties(this, { name: { value: 'FleetError' }, faults: { value: faults } });

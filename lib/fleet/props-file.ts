@@ -12,6 +12,7 @@ import {
 } from 'yaml';
 import { isPlainObject } from '../constructs/props/combinators';
 import type { Fault } from '../constructs/props/faults';
+import { aliasProblem, valueOf } from '../files/aliases';
 import { fileProblem, hiddenSpace, readText } from '../files/text';
 import type { FileFault } from './faults';
 
@@ -110,7 +111,12 @@ export class PropsFile {
     if (!document) throw new Error('the file is empty: to set nothing, write {}');
     this.document = document;
     this.checkKeys(document);
-    const props: unknown = document.toJS();
+    const problem = aliasProblem(document);
+    if (problem) {
+      this.refuse(problem.alias, problem.message);
+      return {};
+    }
+    const props = valueOf(document);
     if (isPlainObject(props)) return props;
     this.refuse(
       document.contents,

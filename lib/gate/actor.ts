@@ -1,14 +1,21 @@
 import { ApiError, hasStatus, messageOf, type Api } from '../kube/api';
 import type { RawObject } from '../kube/shapes';
+import { checkPodName } from '../rules/hosts/check-pods';
 import type { Action } from '../rules/rollout/actions';
 import { requestFor } from './requests';
 
 /** The rules ask again until they see the result, and an eviction may be refused for a long time. */
 const REPEAT_AFTER_MS = 2000;
+const LONGEST_REFUSAL = 600;
 const AT_ONCE = 16;
 
 const isRefusal = (error: unknown): boolean =>
   [400, 403, 422].some((status) => hasStatus(error, status));
+
+function podNameOf(action: Action): string | undefined {
+  if (action.type === 'check-host') return checkPodName(action.node);
+  return action.type === 'run-hook' ? action.podName : undefined;
+}
 
 function keyOf(action: Action): string {
   switch (action.type) {
@@ -60,13 +67,14 @@ export class Actor {
 
   private async attempt(action: Action): Promise<void> {
     const { verb, path, body } = requestFor(action, this.api.now());
+    const podName = podNameOf(action);
     this.triedAt.set(keyOf(action), performance.now());
     try {
       this.onDone(action, await this.api.write(verb, path, body));
-      if (action.type === 'run-hook') this.refusedPods.delete(action.podName);
+      if (podName) this.refusedPods.delete(podName);
     } catch (error) {
-      if (action.type === 'run-hook' && isRefusal(error)) {
-        this.refusedPods.set(action.podName, messageOf(error));
+      if (podName && isRefusal(error)) {
+        this.refusedPods.set(podName, messageOf(error).slice(0, LONGEST_REFUSAL));
         return;
       }
       const hasChanged = hasStatus(error, 409) || hasStatus(error, 404);

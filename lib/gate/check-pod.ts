@@ -1,4 +1,6 @@
 /** The pod that checks one host. It changes nothing there, and preempts nothing. */
+import { checkPodName } from '../rules/hosts/check-pods';
+import { taggedAs } from '../rules/versions/version';
 import { REPORT_SCRIPT, VERSION_VARIABLE } from '../rules/hosts/script';
 import type { Plan } from '../rules/model';
 import { HOST_CHECK_CONTAINER, IMAGE_CHECK_LABEL, NO_PREEMPTION_CLASS } from '../rules/names';
@@ -21,10 +23,11 @@ const HOST_PROCESS = {
   windowsOptions: { hostProcess: true, runAsUserName: 'NT AUTHORITY\\SYSTEM' },
 };
 
-const upgradeImage = ({ plan, version, pullPolicy }: CheckHost) => ({
+const upgradeImage = ({ plan, version, common }: CheckHost) => ({
   name: HOST_CHECK_CONTAINER,
-  image: `${plan.spec.upgrade?.image}:${version}`,
-  imagePullPolicy: pullPolicy,
+  image: taggedAs(plan.spec.upgrade?.image ?? '', version),
+  imagePullPolicy: common.imagePullPolicy,
+  resources: common.podResources,
 });
 
 /** The Job's own script, told to stop before it changes anything. */
@@ -56,6 +59,7 @@ function onLinux(action: CheckHost) {
     image: runtimeImage,
     imagePullPolicy: 'IfNotPresent',
     command: ['/bin/runc', '--version'],
+    resources: action.common.podResources,
     securityContext: UNPRIVILEGED,
   };
   return { volumes, initContainers: [check], containers: [pull] };
@@ -71,8 +75,8 @@ export function checkPod(action: CheckHost): object {
   const { spec } = plan;
   return {
     metadata: {
-      name: `rke2-upgrade-check-${node.uid}`,
-      labels: { [IMAGE_CHECK_LABEL]: version },
+      name: checkPodName(node),
+      labels: { ...action.common.podLabels, [IMAGE_CHECK_LABEL]: version },
       ownerReferences: ownedBy(plan),
     },
     spec: {

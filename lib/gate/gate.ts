@@ -2,10 +2,10 @@
 import { ApiError, messageOf, type Api } from '../kube/api';
 import type { Informer } from '../kube/informer';
 import { LiveView } from '../kube/live-view';
-import { jobs } from '../kube/resources';
+import { events, jobs } from '../kube/resources';
 import type { RawObject } from '../kube/shapes';
 import type { Hold } from '../rules/hold';
-import { qualified, type Job } from '../rules/model';
+import { qualified, type Job, type ObjectEvent } from '../rules/model';
 import { GATE_VARIABLE, SUC_LABEL } from '../rules/names';
 import type { Action } from '../rules/rollout/actions';
 import { reportStandstill } from '../rules/rollout/plan-status';
@@ -67,6 +67,7 @@ export class Gate {
   private readonly instructions: Instructions;
   private readonly ledgers: LedgerStore;
   private readonly jobs: Informer<Job>;
+  private readonly jobRefusals: Informer<ObjectEvent>;
   private readonly actor: Actor;
   private readonly reporter: Reporter;
   private readonly chronicle: Chronicle;
@@ -87,6 +88,7 @@ export class Gate {
     this.instructions = new Instructions(api, this.view, namespace);
     this.ledgers = new LedgerStore(api, this.view, namespace);
     this.jobs = this.view.watch(jobs(SUC_LABEL.plan));
+    this.jobRefusals = this.view.watch(events('FailedCreate', namespace));
     this.actor = new Actor(api, (action, answer) => this.noteDone(action, answer));
     this.reporter = new Reporter(api);
     this.chronicle = new Chronicle(api, this.view, namespace, this.log);
@@ -145,6 +147,7 @@ export class Gate {
       plans: this.ownPlans(),
       allJobs: this.jobs.values(),
       pausedByHand: given.pausedByHand,
+      jobRefusals: this.jobRefusals.values(),
       refusedPods: this.actor.refusedPods,
       failure:
         this.failure && now - this.failure.at < FAILURE_SHOWN_MS ? this.failure.hold : undefined,

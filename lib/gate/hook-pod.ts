@@ -26,7 +26,8 @@ function containerOf(action: RunHook): object {
   return {
     name: 'hook',
     image,
-    imagePullPolicy: action.pullPolicy,
+    imagePullPolicy: action.common.imagePullPolicy,
+    resources: action.common.podResources,
     command: command?.map(withOurVariables),
     args: args?.map(withOurVariables),
     env: variables.map(([name, value]) => ({ name, value: withOurVariables(value) })),
@@ -47,7 +48,7 @@ export function hookPod(action: RunHook): object {
   return {
     metadata: {
       name: podName,
-      labels: { [HOOK_LABEL]: hook, [HOOK_NODE_LABEL]: node.uid },
+      labels: { ...action.common.podLabels, [HOOK_LABEL]: hook, [HOOK_NODE_LABEL]: node.uid },
       ownerReferences: ownedBy(plan),
     },
     spec: {

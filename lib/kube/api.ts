@@ -1,5 +1,6 @@
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
+import { setImmediate } from 'node:timers/promises';
 import { GATE_NAME } from '../rules/names';
 import type { Resource } from './resources';
 import type { RawObject } from './shapes';
@@ -67,6 +68,9 @@ const CONTENT_TYPES = {
 } as const;
 
 const PAGE_SIZE = '250';
+/** A built-in kind's list has its metadata before its items. */
+const CONTINUE = /^[^[]*"continue":"([^"]+)"/;
+const HEAD_CHARACTERS = 2000;
 const WATCH_SECONDS = 300;
 /** The Date header is cut to whole seconds, so a smaller difference means nothing. */
 const CLOCK_TOLERANCE_MS = 2000;
@@ -122,15 +126,23 @@ export class Api {
     resource: Resource<T>,
   ): Promise<{ resourceVersion: string; items: Map<string, Stored<T>> }> {
     const items = new Map<string, Stored<T>>();
-    let page: Record<string, string> = { limit: PAGE_SIZE };
+    const pageAfter = (token?: string): Promise<string> =>
+      this.text(url(resource, { limit: PAGE_SIZE, ...(token && { continue: token }) }));
+    let body = await pageAfter();
     for (;;) {
-      const list = parseAnswer(await this.text(url(resource, page))) as {
+      // The server makes the next page while this one is parsed.
+      const early = CONTINUE.exec(body.slice(0, HEAD_CHARACTERS))?.[1];
+      const next = early ? pageAfter(early) : undefined;
+      next?.catch(() => undefined);
+      if (next) await setImmediate();
+      const list = parseAnswer(body) as {
         metadata: { resourceVersion: string; continue?: string };
         items: RawObject[] | null;
       };
       for (const raw of list.items ?? []) items.set(keyOf(raw), store(resource, raw));
-      if (!list.metadata.continue) return { resourceVersion: list.metadata.resourceVersion, items };
-      page = { limit: PAGE_SIZE, continue: list.metadata.continue };
+      const { resourceVersion, continue: token } = list.metadata;
+      if (!token) return { resourceVersion, items };
+      body = await (token === early && next ? next : pageAfter(token));
     }
   }
 
@@ -171,11 +183,16 @@ export class Api {
     }
   }
 
-  async write(verb: keyof typeof CONTENT_TYPES, path: string, object: object): Promise<RawObject> {
+  async write(
+    verb: keyof typeof CONTENT_TYPES,
+    path: string,
+    object: object,
+    isDryRun = false,
+  ): Promise<RawObject> {
     const [method, contentType] = CONTENT_TYPES[verb];
     const answer = await this.call({
       method,
-      path: `${path}?fieldManager=${GATE_NAME}`,
+      path: `${path}?fieldManager=${GATE_NAME}${isDryRun ? '&dryRun=All' : ''}`,
       headers: { 'content-type': contentType },
       body: JSON.stringify(object),
     });

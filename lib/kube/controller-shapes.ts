@@ -62,11 +62,13 @@ function isRolling({ metadata, spec, status = {} }: RawController): boolean {
 
 export function toController(raw: RawController, kind: string): Controller {
   const { metadata, spec, status } = raw;
+  const failure = conditionOf(raw, 'ReplicaFailure');
   return {
     namespace: metadata.namespace ?? '',
     name: metadata.name,
     desired: spec?.replicas ?? status?.desiredNumberScheduled ?? 1,
     ready: status?.readyReplicas ?? status?.numberReady ?? 0,
+    refusal: failure?.status === 'True' ? failure.message : undefined,
     maxUnavailable: spec?.strategy?.rollingUpdate?.maxUnavailable,
     ignored: isIgnored(raw),
     images: spec?.template?.spec?.containers?.map(({ image = '' }) => image) ?? [],

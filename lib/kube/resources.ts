@@ -9,6 +9,7 @@ import type {
   LonghornReplica,
   LonghornVolume,
   Node,
+  ObjectEvent,
   Plan,
   Pod,
   ResourceQuery,
@@ -18,7 +19,15 @@ import { formatSelector } from '../rules/selector';
 import { toController, toDisruptionBudget } from './controller-shapes';
 import { toNode } from './node-shape';
 import { toPod } from './pod-shape';
-import { toConfigMap, toJob, toLease, toPlan, type ConfigMap, type RawObject } from './shapes';
+import {
+  toConfigMap,
+  toEvent,
+  toJob,
+  toLease,
+  toPlan,
+  type ConfigMap,
+  type RawObject,
+} from './shapes';
 import { toCephCluster, toLonghornReplica, toLonghornVolume } from './storage-shapes';
 
 /** A set of objects in the API, and how to read one. */
@@ -88,6 +97,12 @@ export const cephClusters = (): Resource<CephCluster> => ({
 export const plans = (namespace?: string): Resource<Plan> => ({
   path: pathOf('upgrade.cattle.io/v1', 'plans', namespace),
   convert: toPlan,
+});
+
+export const events = (reason: string, namespace?: string): Resource<ObjectEvent> => ({
+  path: pathOf('v1', 'events', namespace),
+  fieldSelector: `reason=${reason}`,
+  convert: toEvent,
 });
 
 export const configMap = (namespace: string | undefined, name: string): Resource<ConfigMap> => ({

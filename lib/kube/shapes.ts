@@ -1,5 +1,5 @@
 /** Kubernetes objects as the API sends them, cut down to the rules' model. */
-import type { Condition, Job, Labels, Lease, Plan, PlanSpec } from '../rules/model';
+import type { Condition, Job, Labels, Lease, ObjectEvent, Plan, PlanSpec } from '../rules/model';
 import { asTag } from '../rules/versions/version';
 import {
   APPROVED_ANNOTATION,
@@ -108,4 +108,18 @@ export interface ConfigMap {
 export const toConfigMap = (raw: RawObject & Partial<Pick<ConfigMap, 'data'>>): ConfigMap => ({
   ...identity(raw),
   data: raw.data ?? {},
+});
+
+export interface RawEvent extends RawObject {
+  readonly involvedObject?: { readonly name?: string };
+  readonly reason?: string;
+  readonly message?: string;
+  readonly lastTimestamp?: string;
+}
+
+export const toEvent = (raw: RawEvent): ObjectEvent => ({
+  namespace: raw.metadata.namespace ?? '',
+  about: raw.involvedObject?.name,
+  message: raw.message ?? '',
+  at: timeOf(raw.lastTimestamp),
 });

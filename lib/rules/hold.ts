@@ -14,6 +14,7 @@ export const HOLD_IDS = [
   'halted',
   'image',
   'image-pull',
+  'refused',
   'host',
   'later-step',
   'paused',

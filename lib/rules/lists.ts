@@ -15,7 +15,11 @@ export function indexBy<T>(
 }
 
 /** The map's value for the key, made when it is first asked for. */
-export function cached<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
+export function cached<Key, Value>(
+  map: Pick<Map<Key, Value>, 'get' | 'has'> & { set(key: Key, value: Value): unknown },
+  key: Key,
+  make: () => Value,
+): Value {
   const known = map.get(key);
   if (known !== undefined || map.has(key)) return known as Value;
   const made = make();

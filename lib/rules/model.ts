@@ -134,6 +134,8 @@ export interface Controller {
   readonly release?: string;
   /** Some of its pods are still of an earlier template, and it means to replace them. */
   readonly isRolling: boolean;
+  /** Why the API server would not create a Deployment's pod. */
+  readonly refusal?: string;
   /** Only on kured's DaemonSet. */
   readonly kuredLock?: KuredLock;
 }
@@ -218,6 +220,14 @@ export interface Job {
   readonly isVerifier: boolean;
 }
 
+export interface ObjectEvent {
+  readonly namespace: string;
+  /** The name of the object that it is about. */
+  readonly about?: string;
+  readonly message: string;
+  readonly at: number;
+}
+
 export interface PlanContainer {
   readonly image?: string;
   readonly command?: readonly string[];
@@ -237,6 +247,8 @@ export interface PlanSpec {
   readonly cordon?: boolean;
   readonly drain?: {
     readonly timeout?: number | string;
+    readonly gracePeriod?: number;
+    readonly skipWaitForDeleteTimeout?: number;
     readonly force?: boolean;
     readonly disableEviction?: boolean;
     readonly ignoreDaemonSets?: boolean;

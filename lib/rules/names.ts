@@ -38,6 +38,8 @@ export const SNAPSHOT_NAME_ANNOTATION = 'rke2-upgrade/snapshot-name';
 /** The versions that a host has been checked for, and what that found. */
 export const CHECKED_ANNOTATION = 'rke2-upgrade/checked';
 export const FINDINGS_ANNOTATION = 'rke2-upgrade/findings';
+/** Why the API server would not create the pod that checks this host. */
+export const REFUSED_ANNOTATION = 'rke2-upgrade/refused';
 /** The host checks that a node's Job is to overlook. */
 export const WAIVED_ANNOTATION = 'rke2-upgrade/waived';
 /** The release that a Windows node runs, whose kubelet leaves out the revision. Our script there writes it. */

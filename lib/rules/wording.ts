@@ -13,7 +13,9 @@ export const namesOf = (objects: readonly { readonly name: string }[]): string[]
 
 /** Messages end up in CI logs. Takes a URL, with or without its scheme, or JSON that holds some. */
 export const withoutLogin = (text: string): string =>
-  text.replace(/(^|\/\/|")(?![a-z0-9]+:\/\/)[^"]*@/gi, '$1***@');
+  text
+    .replace(/(^|\/\/|")(?![a-z0-9]+:\/\/)[^"]*@(?!sha256:)/gi, '$1***@')
+    .replace(/\?[^\s"]+/g, '?***');
 
 /** A word for a pasted command. Names from a cluster need no quoting, but text from a file can be anything. */
 export const shellWord = (word: string): string =>

@@ -1,6 +1,11 @@
 import { toJsonSchema, type JsonSchema } from '@valibot/to-json-schema';
 import { rolloutSchema } from '../constructs/props/declarations/rollout';
-import type { PropDocs } from './prop-docs';
+import { options } from '../constructs/props/declare';
+import { EXTRAS } from '../fleet/extras';
+import { readPropDocs, type PropDocs } from './prop-docs';
+import { publicTypeOf } from './public-type';
+
+const FILE_TYPE = 'ClusterFile';
 
 /** Inlines every reference, and adds what the conversion cannot know: the summaries, and that unknown keys are refused. */
 function forEditors(whole: JsonSchema, docs: PropDocs): JsonSchema {
@@ -37,9 +42,12 @@ function forEditors(whole: JsonSchema, docs: PropDocs): JsonSchema {
   return {
     $schema: whole.$schema,
     title: 'RollingRke2Upgrade props',
-    ...rewrite(whole, 'RollingRke2UpgradeProps', true),
+    ...rewrite(whole, FILE_TYPE, true),
   };
 }
 
-export const clusterSchema = (docs: PropDocs): string =>
-  `${JSON.stringify(forEditors(toJsonSchema(rolloutSchema, { typeMode: 'input', errorMode: 'ignore' }), docs), undefined, 2)}\n`;
+export function clusterSchema(): string {
+  const file = options(FILE_TYPE, { ...publicTypeOf(rolloutSchema).shape?.props, ...EXTRAS });
+  const whole = toJsonSchema(file, { typeMode: 'input', errorMode: 'ignore' });
+  return `${JSON.stringify(forEditors(whole, readPropDocs([file])), undefined, 2)}\n`;
+}

@@ -14,7 +14,7 @@ async function generate(root = '.'): Promise<void> {
   const files = {
     [TYPES]: await format(propsTypes(docs), { ...style, filepath: TYPES }),
     'docs/props.md': propsReference(docs),
-    'lib/fleet/cluster.schema.json': clusterSchema(docs),
+    'lib/fleet/cluster.schema.json': clusterSchema(),
   };
   for (const [path, text] of Object.entries(files)) {
     mkdirSync(dirname(join(root, path)), { recursive: true });

@@ -1,3 +1,4 @@
+import type * as v from 'valibot';
 import { controllerSchema } from '../constructs/props/declarations/controller';
 import { rolloutSchema } from '../constructs/props/declarations/rollout';
 import type { Declaration } from '../constructs/props/declare';
@@ -25,10 +26,12 @@ function describeDefault({ default: value, defaultText }: Declaration): string |
   return json === '[]' || json === '{}' ? undefined : json;
 }
 
-export function readPropDocs(): PropDocs {
+export function readPropDocs(
+  roots: readonly v.GenericSchema[] = [rolloutSchema, controllerSchema],
+): PropDocs {
   const docs = new Map<string, PropDoc[]>();
   // A Set visits what is added to it meanwhile.
-  const shapes = new Set([rolloutSchema, controllerSchema].map((root) => publicTypeOf(root).shape));
+  const shapes = new Set(roots.map((root) => publicTypeOf(root).shape));
   for (const shape of shapes) {
     if (!shape) continue;
     if (docs.has(shape.name)) throw new Error(`Two different objects are named ${shape.name}.`);

@@ -7,7 +7,7 @@ import { parseAllDocuments } from 'yaml';
 import { RollingRke2Upgrade } from '../../lib';
 
 export const ROOT = join(__dirname, '../..');
-export const CLI = join(ROOT, 'build/lib/cli/main.js');
+export const CLI = join(ROOT, 'build/bundle/cli/main.mjs');
 export const OLD = 'v1.34.9+rke2r1';
 export const NEW = 'v1.34.10+rke2r1';
 export const APPS = ['minimal', 'behind-proxy', 'air-gapped', 'larger-app', 'production', 'stock'];

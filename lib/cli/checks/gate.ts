@@ -9,7 +9,14 @@ import { chartsHold } from '../../rules/schedule/charts';
 import { serverStages, stagesHold } from '../../rules/schedule/stage-order';
 import { findingFor, type Finding, type FindingId } from '../finding';
 import type { Subject } from '../subject';
-import { goesDown, mergeByCause, workloadFindingId, type Keyed } from './workloads';
+import {
+  goesDown,
+  isLonghorns,
+  LONGHORN_NOTE,
+  mergeByCause,
+  workloadFindingId,
+  type Keyed,
+} from './workloads';
 
 /** Those that another check reports for any Plan, or that mean only that something could not be read. */
 const REPORTED_ELSEWHERE: readonly HoldId[] = [
@@ -61,7 +68,8 @@ function* findingsOn(node: Node, admission: Admission, subject: Subject): Iterab
     yield [node, about, findingFor(id, `The gate would hold ${node.name}: `, hold)];
   }
   for (const excess of admission.spending.onWorkloads(node).exceeded)
-    if (excess.goesDown) yield goesDown(node, excess.budget);
+    if (excess.goesDown)
+      yield isLonghorns(excess.budget) ? [node, '', LONGHORN_NOTE] : goesDown(node, excess.budget);
 }
 
 /** Between servers the charts are expected to fail. */

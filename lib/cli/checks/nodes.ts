@@ -1,6 +1,6 @@
 /** Whether a Job can run on each selected node. */
 import type { Node, Taint, Toleration } from '../../rules/model';
-import { OPT_OUT_LABEL } from '../../rules/names';
+import { OPT_OUT_LABEL, planLabel } from '../../rules/names';
 import { nodeNameHold } from '../../rules/nodes/jobs';
 import { isLongGone } from '../../rules/nodes/node-health';
 import { isServer } from '../../rules/nodes/roles';
@@ -17,10 +17,17 @@ function tolerates({ key, operator, value = '', effect }: Toleration, taint: Tai
   );
 }
 
-/** Kubernetes' own taints mirror a cordon or a dead node, which have findings of their own. */
+/** Kubernetes' own taints mirror a cordon, pressure or a dead node, which have findings of their own. */
 const repels = ({ key, effect }: Taint): boolean =>
   effect !== 'PreferNoSchedule' &&
-  !/^node\.kubernetes\.io\/(unschedulable|not-ready|unreachable)$/.test(key);
+  !/^node\.kubernetes\.io\/(unschedulable|not-ready|unreachable|.*-pressure)$/.test(key);
+
+/** Ours heed one label. Any Plan heeds SUC's own, and to some the first would be an opt-in. */
+function leaveOutCommand(nodes: readonly Node[], subject: Subject): string {
+  const plans = [...new Set(nodes.flatMap((node) => subject.plansOf(node)))];
+  const keys = plans.every(isGated) ? [OPT_OUT_LABEL] : plans.map(({ name }) => planLabel(name));
+  return labelCommand(nodes, ...keys.map((key) => `${key}=disabled`));
+}
 
 function serversNotReady(nodes: readonly Node[], now: number): Finding {
   const cause = `${someOf(namesOf(nodes))}: not Ready, so restarting another server would risk the quorum.`;
@@ -60,6 +67,19 @@ export function* checkNodes(subject: Subject): Iterable<Finding> {
         paste: 'tolerations: [{operator: Exists}]',
       });
     }
+    for (const node of isGated(plan) ? [] : subject.nodesOf(plan)) {
+      const pressure =
+        node.pressure?.type ??
+        node.taints.find(({ key }) => /^node\.kubernetes\.io\/.*-pressure$/.test(key))?.key;
+      if (!pressure) continue;
+      const fix = /disk/i.test(pressure) ? 'Free its disk.' : 'Relieve it.';
+      yield finding(
+        'node-blocks',
+        `${node.name} has ${pressure}, so its kubelet refuses a Job.`,
+        fix,
+        { nodes: [node] },
+      );
+    }
     const cordoned = subject.nodesOf(plan).filter((node) => node.cordoned && !underWay(node));
     if (cordoned.length > 0 && (isGated(plan) || cordons(plan))) {
       const outcome = isGated(plan)
@@ -83,11 +103,15 @@ export function* checkNodes(subject: Subject): Iterable<Finding> {
   const agents = down.filter((node) => !isServer(node));
   if (agents.length > 0) {
     const cause = `${someOf(namesOf(agents))}: not Ready, so the rollout cannot finish.`;
-    const paste = labelCommand(agents, `${OPT_OUT_LABEL}=disabled`);
+    const paste = leaveOutCommand(agents, subject);
     yield finding('node-not-ready', cause, 'Repair it, or leave it out:', { nodes: agents, paste });
   }
   for (const node of subject.nodes.filter((one) => subject.plansOf(one).length > 0)) {
     const hold = nodeNameHold(node);
-    if (hold) yield findingFor('hostname-mismatch', `${node.name}: `, hold, [node]);
+    if (!hold) continue;
+    const found = findingFor('hostname-mismatch', `${node.name}: `, hold, [node]);
+    yield found.paste?.includes(OPT_OUT_LABEL)
+      ? { ...found, paste: leaveOutCommand([node], subject) }
+      : found;
   }
 }

@@ -3,15 +3,17 @@ import { formatDuration } from '../../rules/amounts';
 import { describeRemedy } from '../../rules/hold';
 import type { Plan } from '../../rules/model';
 import { CONTROL_PLANE_LABEL } from '../../rules/names';
+import { runsApiServer } from '../../rules/nodes/roles';
 import { invalidTarget } from '../../rules/versions/refusals';
 import { OPERATORS, requirementsOf, valuesProblem } from '../../rules/selector';
 import { targetOf } from '../../rules/rollout/stages';
 import { asRelease, asTag } from '../../rules/versions/version';
 import { canonicalTimeZone, DAYS } from '../../rules/schedule/window';
-import { withoutLogin } from '../../rules/wording';
+import { namesOf, someOf, withoutLogin } from '../../rules/wording';
 import type { VettedPlan } from '../cluster/plan-shape';
 import { asYaml, finding, type Finding } from '../finding';
 import type { Subject } from '../subject';
+import { awaitedBy, prepareFor } from './order';
 
 export const MASTER_LABEL = 'node-role.kubernetes.io/master';
 
@@ -79,13 +81,10 @@ function windowProblem({
 function* fields(plan: VettedPlan): Iterable<Finding> {
   const { name, spec, mistyped } = plan;
   const given = (field: string): boolean => mistyped.some(({ path }) => path === `spec.${field}`);
-  for (const { path, value, fix } of mistyped)
-    yield finding(
-      'invalid-field',
-      `${name} has ${path}: ${JSON.stringify(value) ?? 'missing'}, which cannot work.`,
-      fix,
-      { plan },
-    );
+  for (const { path, shown, fix } of mistyped)
+    yield finding('invalid-field', `${name} has ${path}: ${shown}, which cannot work.`, fix, {
+      plan,
+    });
   const rejection = plan.conditions.find(
     ({ type, status }) => (type === 'Validated' || type === 'LatestResolved') && status === 'False',
   );
@@ -153,11 +152,11 @@ function* fields(plan: VettedPlan): Iterable<Finding> {
 function* upgradeImage(plan: Plan): Iterable<Finding> {
   const [, repository, pin] =
     /^((?:.*\/)?[^/:@]+)([:@][^/]+)$/.exec(plan.spec.upgrade?.image ?? '') ?? [];
-  if (!pin) return;
+  if (!pin || pin.replace(/@.*/, '') === `:${asTag(plan.spec.version ?? '')}`) return;
   const cause = `${plan.name} pins its upgrade image to ${pin.slice(1)}, which is what nodes get whatever the Plan's version says.`;
   yield finding('upgrade-image-tag', cause, 'Remove the tag:', {
     plan,
-    paste: `image: ${repository}`,
+    paste: `image: ${JSON.stringify(repository?.replace(/^[^/]*@/, ''))}`,
   });
 }
 
@@ -165,18 +164,30 @@ function* prepareStep(plan: Plan, subject: Subject): Iterable<Finding> {
   const { snapshot, plans } = subject;
   const { image = '', command = [], args = [] } = plan.spec.prepare ?? {};
   if (!image.includes('rke2-upgrade')) return;
-  const awaited = [...[...command, ...args].join(' ').matchAll(/\bprepare(?: +([-\w.]+))?/g)].map(
-    ([, name]) => name,
-  );
+  const awaited = awaitedBy(plan);
   const sibling = plans.find((other) => other !== plan && other.namespace === plan.namespace);
-  const details = { plan, paste: `args: [prepare, ${sibling?.name ?? 'server-plan'}]` };
+  const paste = prepareFor(plan, subject);
+  const [fix, details] = [
+    paste ? "Have it wait for the servers' Plan:" : 'Remove that step: the servers go first.',
+    { plan, paste },
+  ];
   if (awaited.includes(undefined) || (awaited.length === 0 && command.length === 0)) {
     const outcome = args.length === 0 ? 'runs the upgrade itself, before the cordon' : 'fails';
     yield finding(
       'prepare-waits-for-nothing',
       `The prepare step of ${plan.name} names no Plan to wait for, so it ${outcome}.`,
-      "Name the servers' Plan:",
+      fix,
       details,
+    );
+  }
+  const [first] = awaited;
+  if (first && first !== plan.name && subject.nodesOf(plan).some(runsApiServer)) {
+    const cause = `The prepare step of ${plan.name} also waits until every control-plane node has the version, and so for its own nodes.`;
+    yield finding(
+      'prepare-waits-for-itself',
+      cause,
+      'Put all of them in one Plan, with no prepare step.',
+      { plan },
     );
   }
   for (const name of awaited.filter((word) => word !== undefined)) {
@@ -184,7 +195,7 @@ function* prepareStep(plan: Plan, subject: Subject): Iterable<Finding> {
       yield finding(
         'prepare-waits-for-itself',
         `The prepare step of ${name} waits for ${name} itself, for ever.`,
-        "Name the servers' Plan, or remove the step if this is it:",
+        fix,
         details,
       );
     // A lone Plan in a file may wait for one in a cluster that was not read.
@@ -195,7 +206,7 @@ function* prepareStep(plan: Plan, subject: Subject): Iterable<Finding> {
       yield finding(
         'prepare-plan-missing',
         `The prepare step of ${plan.name} waits for ${name}, which is not in ${plan.namespace}.`,
-        'Name a Plan that is:',
+        fix,
         details,
       );
     }
@@ -216,7 +227,17 @@ function* targets(plans: readonly Plan[]): Iterable<Finding> {
 }
 
 export function* checkPlanSpecs(subject: Subject): Iterable<Finding> {
-  if (subject.plans.length === 0) {
+  const ofK3s = subject.otherPlans.filter(({ spec }) =>
+    /k3s/.test(`${spec.upgrade?.image} ${spec.version} ${spec.channel}`),
+  );
+  if (subject.plans.length === 0 && ofK3s.length > 0) {
+    const cause = `${someOf(namesOf(ofK3s))} upgrades k3s, which this command does not judge.`;
+    yield finding(
+      'no-plans',
+      cause,
+      'It is for RKE2 only. Nothing is known to be right or wrong with that Plan.',
+    );
+  } else if (subject.plans.length === 0) {
     yield finding(
       'no-plans',
       'There is no Plan that upgrades RKE2.',

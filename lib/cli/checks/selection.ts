@@ -1,7 +1,13 @@
 /** Which Plan selects which node. */
 import { indexBy } from '../../rules/lists';
 import type { Node, Plan, Requirement } from '../../rules/model';
-import { CONTROL_PLANE_LABEL, ETCD_LABEL, OPT_OUT_LABEL, OS_LABEL } from '../../rules/names';
+import {
+  CONTROL_PLANE_LABEL,
+  ETCD_LABEL,
+  OPT_OUT_LABEL,
+  OS_LABEL,
+  planLabel,
+} from '../../rules/names';
 import { isServer, isWindows, roleOf } from '../../rules/nodes/roles';
 import { formatRequirement, meets, requirementsOf } from '../../rules/selector';
 import {
@@ -101,7 +107,7 @@ function* emptyPlan(plan: Plan, subject: Subject): Iterable<Finding> {
             'selects-no-node',
             cause,
             'If it should have none, remove that requirement or pool. Otherwise label its nodes:',
-            { plan, paste },
+            { plan, paste, nodes: unplanned.length > 0 ? unplanned : undefined },
           );
     }
     candidates = left;
@@ -132,15 +138,22 @@ function* serversOf(plan: Plan, subject: Subject): Iterable<Finding> {
   }
   const which = servers.every((node) => roleOf(node) === 'etcd') ? 'etcd-only server' : 'server';
   const cause = `${plan.name} takes the ${which} ${listed(servers)} for an agent, so servers may restart together or after agents.`;
-  const paste = [CONTROL_PLANE_LABEL, ETCD_LABEL]
-    .map((key) => asYaml({ key, operator: 'DoesNotExist' }))
-    .join('\n');
-  yield finding(
-    'server-in-agent-plan',
-    cause,
-    'Give servers a Plan of their own, and have this one require:',
-    { nodes: servers, paste },
-  );
+  const roles = [CONTROL_PLANE_LABEL, ETCD_LABEL];
+  // Pasted alone, the requirements would leave these servers on the old version.
+  const withNoOtherPlan = servers.filter((node) => subject.plansOf(node).length === 1);
+  if (withNoOtherPlan.length > 0) {
+    yield finding(
+      'server-in-agent-plan',
+      cause,
+      `Give ${listed(withNoOtherPlan)} a Plan with concurrency 1, and then have this one require that ${roles.join(' and ')} do not exist. rke2-rollout import does both.`,
+      { nodes: servers },
+    );
+    return;
+  }
+  yield finding('server-in-agent-plan', cause, 'Add to its matchExpressions:', {
+    nodes: servers,
+    paste: roles.map((key) => asYaml({ key, operator: 'DoesNotExist' })).join('\n'),
+  });
 }
 
 function* windowsNodes(subject: Subject): Iterable<Finding> {
@@ -171,11 +184,14 @@ function* windowsNodes(subject: Subject): Iterable<Finding> {
   );
 }
 
-function* coverage(subject: Subject): Iterable<Finding> {
+function* coverage(subject: Subject, toBeLabelled: ReadonlySet<string>): Iterable<Finding> {
   const { plans } = subject;
   const missed = subject.nodes.filter(
     (node) =>
-      !isWindows(node) && subject.plansOf(node).length === 0 && !isLeftOutOnPurpose(node, subject),
+      !toBeLabelled.has(node.name) &&
+      !isWindows(node) &&
+      subject.plansOf(node).length === 0 &&
+      !isLeftOutOnPurpose(node, subject),
   );
   if (missed.length > 0 && plans.length > 0) {
     // Plans that nobody has to opt in to leave a node out only where someone has narrowed them.
@@ -191,7 +207,9 @@ function* coverage(subject: Subject): Iterable<Finding> {
         ),
       ) &&
       plans.some((plan) => subject.nodesOf(plan).length > 0);
-    const details = { nodes: missed, paste: labelCommand(missed, `${OPT_OUT_LABEL}=disabled`) };
+    // Unlike our own label, SUC's is never an opt-in, and does not overwrite one that another fix sets.
+    const key = plans.every(isGated) ? OPT_OUT_LABEL : planLabel(plans[0]?.name ?? '');
+    const details = { nodes: missed, paste: labelCommand(missed, `${key}=disabled`) };
     yield finding(
       narrowed ? 'node-left-out' : 'node-in-no-plan',
       `No Plan selects ${listed(missed)}.`,
@@ -215,10 +233,12 @@ function* coverage(subject: Subject): Iterable<Finding> {
 
 export function* checkSelection(subject: Subject): Iterable<Finding> {
   if (!subject.has('nodes')) return;
-  for (const plan of subject.plans) {
-    if (!plan.mistyped.some(({ path }) => path.startsWith('spec.nodeSelector')))
-      yield* emptyPlan(plan, subject);
-    yield* serversOf(plan, subject);
-  }
-  yield* [...coverage(subject), ...windowsNodes(subject)];
+  const empty = subject.plans
+    .filter(({ mistyped }) => !mistyped.some(({ path }) => path.startsWith('spec.nodeSelector')))
+    .flatMap((plan) => [...emptyPlan(plan, subject)]);
+  yield* empty;
+  for (const plan of subject.plans) yield* serversOf(plan, subject);
+  // One fix for each node: a second would undo the first.
+  yield* coverage(subject, new Set(empty.flatMap(({ nodes = [] }) => nodes)));
+  yield* windowsNodes(subject);
 }

@@ -6,6 +6,7 @@ import { isGated, targetOf } from '../../rules/rollout/stages';
 import { pathRefusal, type PathRefusal } from '../../rules/versions/path-refusal';
 import {
   asRelease,
+  isNewMinor,
   parseKubeletVersion,
   parseRelease,
   standing,
@@ -70,6 +71,11 @@ function refusalFinding({ id, reason, advice = '', via }: PathRefusal, plan: Pla
     : "one rollout for each release below, or this library's via";
   return finding(id, reason, advice.replace(via, how), { paste: via });
 }
+
+export const crossesMinor = (subject: Subject): boolean =>
+  subject.plans.some((plan) =>
+    subject.nodesOf(plan).some((node) => isNewMinor(node.kubeletVersion, targetOf(plan) ?? '')),
+  );
 
 export function* checkVersions(subject: Subject, metrics = ''): Iterable<Finding> {
   const judged = new Set<string>();

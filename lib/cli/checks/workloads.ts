@@ -4,6 +4,7 @@ import { affordability } from '../../rules/budgets/affordability';
 import { Budgets, type Budget } from '../../rules/budgets/budgets';
 import { evictionHolds } from '../../rules/budgets/eviction';
 import { currentShortfalls } from '../../rules/budgets/memory';
+import { isInstanceManager } from '../../rules/budgets/workloads';
 import type { Hold } from '../../rules/hold';
 import type { Node, Plan } from '../../rules/model';
 import { drainOf } from '../../rules/nodes/drain';
@@ -40,8 +41,21 @@ export function goesDown(node: Node, { label, needs, desired }: Budget): Keyed {
   return [node, label, finding('workload-goes-down', cause, fix)];
 }
 
+/** Each node's instance manager has a PDB of its own, which stands for the volumes there. */
+export const isLonghorns = ({ pods }: Budget): boolean => pods.some(isInstanceManager);
+
+export const LONGHORN_NOTE = finding(
+  'longhorn-unchecked',
+  "The cluster has Longhorn, and its volumes were not read. Stock Plans do not wait for a replica's rebuild.",
+  'Let check read volumes.longhorn.io and replicas.longhorn.io, and see that each volume is healthy between nodes.',
+);
+
 function* budgetFindings(node: Node, plan: Plan, budgets: Budgets): Iterable<Keyed> {
   for (const budget of budgets.on(node.name)) {
+    if (isLonghorns(budget)) {
+      yield [node, '', LONGHORN_NOTE];
+      continue;
+    }
     const verdict = affordability(budget, node.name, budgets, false);
     if (verdict.kind === 'unavoidable') yield goesDown(node, budget);
     if (verdict.kind !== 'hold') continue;

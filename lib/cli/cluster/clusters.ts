@@ -20,9 +20,6 @@ export interface Cluster {
   open(follow?: boolean): Promise<Source>;
 }
 
-/** Handshakes are most of what a small cluster costs. */
-const SOCKETS_IN_A_FLEET = 2;
-
 const hasNodes = (objects: readonly RawObject[]): boolean =>
   objects.some(({ kind, apiVersion }) => kind === 'Node' && apiVersion === 'v1');
 
@@ -57,10 +54,9 @@ const contextsOf = ({ kubeconfig, context, allContexts }: ClusterFlags): Promise
 export async function chooseClusters(flags: ClusterFlags): Promise<Cluster[]> {
   if (flags.from) return savedClusters(flags.from);
   const contexts = await contextsOf(flags);
-  const maxSockets = contexts.length > 1 ? SOCKETS_IN_A_FLEET : Infinity;
   return contexts.map((context) => ({
     name: context.name,
-    open: async (follow) => liveSource(connect(context, maxSockets), follow),
+    open: async (follow) => liveSource(await connect(context, contexts.length > 1), follow),
   }));
 }
 

@@ -1,6 +1,6 @@
 import * as resources from '../../kube/resources';
 import { pathOf, type Resource } from '../../kube/resources';
-import { identity, type RawObject } from '../../kube/shapes';
+import { identity, type RawEvent, type RawObject } from '../../kube/shapes';
 import {
   CHART_JOB_LABEL,
   HISTORY_CONFIG_MAP,
@@ -27,23 +27,10 @@ interface RawBinding extends RawObject {
   }[];
 }
 
-interface RawEvent extends RawObject {
-  readonly involvedObject?: { readonly name?: string };
-  readonly reason?: string;
-  readonly message?: string;
-  readonly lastTimestamp?: string;
-}
-
 const toBinding = (raw: RawBinding) => ({
   ...identity(raw),
   role: raw.roleRef?.name,
   subjects: raw.subjects ?? [],
-});
-const toFailure = (raw: RawEvent) => ({
-  ...identity(raw),
-  plan: raw.involvedObject?.name,
-  message: raw.message ?? '',
-  at: Date.parse(raw.lastTimestamp ?? ''),
 });
 
 const of = <T>(
@@ -55,6 +42,8 @@ const named = (kind: string, apiVersion: string, plural: string) =>
   of(kind, { path: pathOf(apiVersion, plural), convert: identity });
 const configMaps = (name: string) =>
   of('ConfigMap', resources.configMap(undefined, name), ({ metadata }) => metadata.name === name);
+const events = (reason: string) =>
+  of('Event', resources.events(reason), (raw: RawEvent) => raw.reason === reason);
 const labelled =
   (key: string) =>
   ({ metadata }: RawObject): boolean =>
@@ -96,11 +85,8 @@ export const COLLECTIONS = {
     path: pathOf('rbac.authorization.k8s.io/v1', 'clusterrolebindings'),
     convert: toBinding,
   }),
-  resolveFailures: of(
-    'Event',
-    { path: pathOf('v1', 'events'), fieldSelector: 'reason=ResolveFailed', convert: toFailure },
-    (raw: RawEvent) => raw.reason === 'ResolveFailed',
-  ),
+  resolveFailures: events('ResolveFailed'),
+  jobRefusals: events('FailedCreate'),
 };
 
 export type CollectionName = keyof typeof COLLECTIONS;
@@ -140,6 +126,7 @@ const BESIDE_THE_PLANS: readonly CollectionName[] = [
   'histories',
   'serviceAccounts',
   'resolveFailures',
+  'jobRefusals',
 ];
 
 /** With `-n`, a login needs to read these kinds only there. */

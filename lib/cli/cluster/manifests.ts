@@ -1,102 +1,67 @@
-import { readdirSync, statSync } from 'node:fs';
+import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import * as yaml from 'js-yaml';
-import { decode, fileProblem, hiddenSpace, readText } from '../../files/text';
+import { decode, fileProblem, readText } from '../../files/text';
 import type { RawObject } from '../../kube/shapes';
 import { CannotRun } from '../cannot-run';
+import { NotManifests, parseManifests, UnreadableText } from './manifest-text';
 
 const LIMIT_MIB = 400;
-
-/** As kubectl reads YAML: `yes` and `off` are booleans and `<<` merges, but `19:00` and dates stay text. */
-const KUBECTL_SCHEMA = yaml.CORE_SCHEMA.extend({
-  implicit: [
-    new yaml.Type('tag:yaml.org,2002:merge', { kind: 'scalar', resolve: (text) => text === '<<' }),
-    new yaml.Type('tag:yaml.org,2002:bool', {
-      kind: 'scalar',
-      resolve: (text: string) =>
-        /^([yYnN]|[Yy]es|YES|[Nn]o|NO|[Tt]rue|TRUE|[Ff]alse|FALSE|[Oo]n|ON|[Oo]ff|OFF)$/.test(text),
-      construct: (text: string) => /^(y|t|on)/i.test(text),
-    }),
-  ],
-});
-
-/** The API server reads `key:` with nothing after it as no key at all. */
-function dropNulls(value: unknown, seen = new Set<unknown>()): void {
-  if (typeof value !== 'object' || value === null || seen.has(value)) return;
-  seen.add(value);
-  for (const [key, child] of Object.entries(value)) {
-    if (child === null) delete (value as Record<string, unknown>)[key];
-    else dropNulls(child, seen);
-  }
-}
-
-function objectsIn(document: unknown, inherited: object = {}): RawObject[] {
-  if (document === null || document === undefined) return [];
-  const { kind, apiVersion, items, metadata } = {
-    ...inherited,
-    ...document,
-  } as Partial<RawObject> & { items?: unknown[] };
-  if (typeof kind !== 'string')
-    throw new Error('it has a document with no kind, which is not a Kubernetes object');
-  if (kind.endsWith('List') && !metadata?.name)
-    return (items ?? []).flatMap((item) =>
-      objectsIn(item, { apiVersion, kind: kind.slice(0, -4) }),
-    );
-  if (metadata?.name === undefined) {
-    if (kind === 'Plan') throw new Error('it has a Plan with no metadata.name');
-    return [];
-  }
-  dropNulls(document);
-  return [{ ...inherited, ...document } as RawObject];
-}
-
-export function parseManifests(text: string): RawObject[] {
-  const documents = text.trimStart().startsWith('{')
-    ? // The output of several `kubectl get -o json` in one file.
-      text.split(/(?<=\})\n+(?=\{)/).map((value): unknown => JSON.parse(value))
-    : yaml.loadAll(text, undefined, { schema: KUBECTL_SCHEMA, json: true });
-  return documents.flatMap((document) => objectsIn(document));
-}
-
-function filesAt(path: string): string[] {
-  if (path === '-' || !statSync(path).isDirectory()) return [path];
-  return readdirSync(path, { withFileTypes: true })
-    .filter(
-      (entry) =>
-        !/^(\.|kustomization\.|node_modules$)/.test(entry.name) &&
-        (entry.isDirectory() || /\.(ya?ml|json)$/.test(entry.name)),
-    )
-    .flatMap(({ name }) => filesAt(join(path, name)))
-    .sort();
-}
+const KUSTOMIZATION = /^kustomization(\.ya?ml)?$/i;
 
 function explain(path: string, error: unknown): CannotRun {
-  const name = path === '-' ? 'standard input' : path;
-  if (!(error instanceof yaml.YAMLException))
-    return new CannotRun(`${name}: ${fileProblem(error)}`);
-  const { line, message } = hiddenSpace(error.mark.buffer) ?? {
-    line: error.mark.line + 1,
-    message: error.reason,
-  };
-  return new CannotRun(`${name}:${line}: ${message}`);
+  if (error instanceof CannotRun) return error;
+  const line = error instanceof UnreadableText && error.line ? `:${error.line}` : '';
+  return new CannotRun(`${path === '-' ? 'standard input' : path}${line}: ${fileProblem(error)}`);
+}
+
+/** Judging the files beside it would judge something else than what is applied. */
+function refuseOverlay(path: string): void {
+  const changes =
+    /^(patch\w*|namespace|name(Prefix|Suffix)|components|replacements|images|helmCharts|transformers):|^\s*- +(\.\.\/|https?:)/m;
+  if (changes.test(readText(path, LIMIT_MIB)))
+    throw new Error(
+      'it changes the manifests or takes in others: pipe `kubectl kustomize` in, with - for the file',
+    );
+}
+
+function readFolder(folder: string, seen: Set<string>): RawObject[] {
+  const names = readdirSync(folder).filter((name) => !/^(\.|node_modules$)/.test(name));
+  return names.sort().flatMap((name) => {
+    const path = join(folder, name);
+    try {
+      // A link may lead back up, or to a file that has been read already.
+      const entry = statSync(path, { throwIfNoEntry: false });
+      const isWanted =
+        entry?.isDirectory() || /\.(ya?ml|json)$/i.test(name) || KUSTOMIZATION.test(name);
+      if (!isWanted || seen.has(realpathSync(path))) return [];
+      seen.add(realpathSync(path));
+      if (entry?.isDirectory()) return readFolder(path, seen);
+      if (!KUSTOMIZATION.test(name)) return parseManifests(readText(path, LIMIT_MIB));
+      refuseOverlay(path);
+      return [];
+    } catch (error) {
+      if (error instanceof NotManifests) return [];
+      throw explain(path, error);
+    }
+  });
+}
+
+async function readPath(path: string): Promise<RawObject[]> {
+  if (path === '-') return parseManifests(decode(await buffer(process.stdin)));
+  if (statSync(path).isDirectory()) return readFolder(path, new Set([realpathSync(path)]));
+  return parseManifests(readText(path, LIMIT_MIB));
 }
 
 /** The objects in files, in the files under a folder, or with `-` on standard input. */
 export async function readManifests(paths: readonly string[]): Promise<RawObject[]> {
   const objects: RawObject[][] = [];
-  let current = '';
-  try {
-    for (current of paths) {
-      for (current of filesAt(current))
-        objects.push(
-          parseManifests(
-            current === '-' ? decode(await buffer(process.stdin)) : readText(current, LIMIT_MIB),
-          ),
-        );
-    }
-  } catch (error) {
-    throw explain(current, error);
+  for (const path of paths) {
+    objects.push(
+      await readPath(path).catch((error: unknown) => {
+        throw explain(path, error);
+      }),
+    );
   }
   return objects.flat();
 }

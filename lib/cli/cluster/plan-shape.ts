@@ -1,11 +1,13 @@
 import { closest, distance } from 'fastest-levenshtein';
 import * as v from 'valibot';
+import { isPlainObject } from '../../constructs/props/combinators';
 import { toPlan, type RawObject } from '../../kube/shapes';
 import type { Plan } from '../../rules/model';
+import { withoutLogin } from '../../rules/wording';
 
 export interface Mistyped {
   readonly path: string;
-  readonly value: unknown;
+  readonly shown: string;
   readonly fix: string;
 }
 
@@ -15,15 +17,6 @@ export interface VettedPlan extends Plan {
   readonly mistyped: readonly Mistyped[];
 }
 
-/** Those that are not checked below, as of SUC v0.20.1. */
-const OTHER_FIELDS = [
-  'secrets',
-  'exclusive',
-  'imagePullSecrets',
-  'jobActiveDeadlineSecs',
-  'priorityClassName',
-  'postCompleteLabels',
-];
 const UNIT_FIX = 'Give a duration with its unit, such as 5m.';
 
 const text = v.string('Put it in quotes.');
@@ -32,45 +25,101 @@ const duration = v.pipe(
   v.regex(/^(0|([\d.]+(ns|us|µs|ms|s|m|h))+)$/, UNIT_FIX),
 );
 const texts = v.array(text);
-const some = <Entries extends v.ObjectEntries>(entries: Entries) => v.partial(v.object(entries));
-const selector = some({
+const flag = v.boolean('Write true or false, without quotes.');
+const whole = v.pipe(v.number(), v.integer('Give a whole number.'));
+const anyObject = v.record(text, v.unknown());
+const anyList = v.array(anyObject);
+
+/** The API server drops a field that it does not know. One that is like none of ours may be a later controller's. */
+function object(entries: v.ObjectEntries, required: readonly string[] = []): v.GenericSchema {
+  const known = Object.keys(entries);
+  const optional = Object.entries(entries).map(([key, schema]) => [
+    key,
+    required.includes(key) ? schema : v.optional(schema),
+  ]);
+  const schema = v.pipe(
+    v.looseObject(Object.fromEntries(optional) as v.ObjectEntries),
+    v.rawCheck(({ dataset: { value: input }, addIssue }) => {
+      if (!isPlainObject(input)) return;
+      for (const key of Object.keys(input).filter((one) => !known.includes(one))) {
+        const meant = closest(key, known);
+        const isMisspelt = distance(key.toLowerCase(), meant.toLowerCase()) <= 2;
+        const path: [v.ObjectPathItem] = [
+          { type: 'object', origin: 'key', input, key, value: input[key] },
+        ];
+        if (isMisspelt) addIssue({ path, input: UNKNOWN_FIELD, message: `Write ${meant}.` });
+        else if (entries !== SPEC)
+          addIssue({ path, input: UNKNOWN_FIELD, message: `Use one of ${known.join(', ')}.` });
+      }
+    }),
+  );
+  return v.lazy((input) => (Array.isArray(input) ? v.never('Give a map, not a list.') : schema));
+}
+
+const UNKNOWN_FIELD = Symbol();
+
+/** As of SUC v0.20.1. */
+const selector = object({
   matchLabels: v.record(text, text),
-  matchExpressions: v.array(v.object({ key: text, operator: text, values: v.optional(texts) })),
+  matchExpressions: v.array(
+    object({ key: text, operator: text, values: texts }, ['key', 'operator']),
+  ),
 });
-const container = some({
+const CONTAINER = {
   image: text,
   command: texts,
   args: texts,
-  envs: v.array(v.object({ name: text })),
-});
-
-const optional = some({
+  envs: v.array(object({ name: text, value: text, valueFrom: anyObject }, ['name'])),
+  envFrom: anyList,
+  volumes: anyList,
+  securityContext: anyObject,
+  resources: anyObject,
+};
+const SPEC: v.ObjectEntries = {
   version: text,
   channel: text,
-  concurrency: v.number(),
+  concurrency: whole,
   nodeSelector: selector,
   serviceAccountName: text,
-  tolerations: v.array(some({ key: text, operator: text, value: text, effect: text })),
-  cordon: v.boolean(),
-  drain: some({ timeout: v.union([duration, v.number()], UNIT_FIX), podSelector: selector }),
-  window: some({ days: texts, startTime: text, endTime: text, timeZone: text }),
-  prepare: container,
+  priorityClassName: text,
+  tolerations: v.array(
+    object({ key: text, operator: text, value: text, effect: text, tolerationSeconds: whole }),
+  ),
+  cordon: flag,
+  exclusive: flag,
+  drain: object({
+    timeout: v.union([duration, v.number()], UNIT_FIX),
+    gracePeriod: whole,
+    skipWaitForDeleteTimeout: whole,
+    force: flag,
+    ignoreDaemonSets: flag,
+    deleteLocalData: flag,
+    deleteEmptydirData: flag,
+    disableEviction: flag,
+    podSelector: selector,
+  }),
+  window: object({ days: texts, startTime: text, endTime: text, timeZone: text }),
+  secrets: v.array(
+    object({ name: text, path: text, ignoreUpdates: flag, defaultMode: whole }, ['name']),
+  ),
+  imagePullSecrets: v.array(object({ name: text })),
+  jobActiveDeadlineSecs: whole,
   postCompleteDelay: duration,
-});
-const spec = v.object({
-  ...optional.entries,
-  upgrade: v.object({ ...container.entries, image: text }),
-});
-const FIELDS = [...Object.keys(spec.entries), ...OTHER_FIELDS];
+  postCompleteLabels: v.record(text, text),
+  prepare: object(CONTAINER, ['image']),
+  upgrade: object(CONTAINER, ['image']),
+};
+const spec = object(SPEC, ['upgrade']);
 
-/** A field that is like none may be a later controller's. */
-function misspelt(given: object): Mistyped[] {
-  return Object.entries(given).flatMap(([key, value]: [string, unknown]) => {
-    const meant = closest(key, FIELDS);
-    return key !== meant && distance(key, meant) <= 2
-      ? [{ path: `spec.${key}`, value, fix: `Write ${meant}.` }]
-      : [];
-  });
+/** Only what cannot be a credential. */
+function shownOf({ input, path }: v.BaseIssue<unknown>): string {
+  if (input === undefined) return 'missing';
+  if (input === UNKNOWN_FIELD) return 'no such field';
+  if (typeof input === 'object') return Array.isArray(input) ? 'a list' : 'a map';
+  const isPrivate = path?.some(({ key }) =>
+    /^(envs|envFrom|secrets|imagePullSecrets|command|args)$/.test(String(key)),
+  );
+  return isPrivate ? `a ${typeof input}` : withoutLogin(JSON.stringify(input));
 }
 
 function fixFor({ input, message, expected }: v.BaseIssue<unknown>): string {
@@ -88,13 +137,10 @@ export function toVettedPlan(raw: RawObject): VettedPlan {
     ...plan,
     namespace: plan.namespace || 'default',
     spec: Object.fromEntries(Object.entries(plan.spec).filter(([key]) => !faulty.includes(key))),
-    mistyped: [
-      ...issues.map((issue) => ({
-        path: `spec.${v.getDotPath(issue) ?? ''}`,
-        value: issue.input,
-        fix: fixFor(issue),
-      })),
-      ...misspelt(plan.spec),
-    ],
+    mistyped: issues.map((issue) => ({
+      path: `spec.${v.getDotPath(issue) ?? ''}`,
+      shown: shownOf(issue),
+      fix: fixFor(issue),
+    })),
   };
 }

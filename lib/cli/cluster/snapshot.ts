@@ -1,7 +1,7 @@
 import { anyObjects } from '../../kube/resources';
 import type { RawObject } from '../../kube/shapes';
 import { indexBy } from '../../rules/lists';
-import { qualified, type AnyObject, type QueryAnswer } from '../../rules/model';
+import { qualified, type AnyObject, type Plan, type QueryAnswer } from '../../rules/model';
 import { SETTINGS_KEY } from '../../rules/names';
 import { matches } from '../../rules/selector';
 import { readSettings, type Precondition } from '../../rules/state/settings';
@@ -86,11 +86,15 @@ export function withApplied(snapshot: Snapshot, manifests: readonly RawObject[])
   const plans = collect(COLLECTIONS.plans, manifests).map((plan) => {
     const live = snapshot.plans.find((other) => qualified(other) === qualified(plan));
     const resolved = live?.spec.channel === plan.spec.channel ? live?.latestVersion : undefined;
+    const workOf = ({ spec }: Plan): string =>
+      `${spec.version} ${spec.channel} ${spec.serviceAccountName}`;
+    const isSameWork = live !== undefined && workOf(live) === workOf(plan);
     return {
       ...plan,
       createdAt: live?.createdAt ?? plan.createdAt,
       latestVersion: plan.latestVersion ?? resolved,
       approval: live?.approval,
+      latestHash: plan.latestHash ?? (isSameWork ? live.latestHash : undefined),
     };
   });
   const controllers = collect(COLLECTIONS.deployments, manifests).filter(isSuc);

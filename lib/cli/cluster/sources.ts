@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasStatus, messageOf, watchKey, type Api } from '../../kube/api';
 import { Informer } from '../../kube/informer';
-import type { Resource } from '../../kube/resources';
+import { pods, type Resource } from '../../kube/resources';
 import type { RawObject } from '../../kube/shapes';
 import { CannotRun, LoginRefused } from '../cannot-run';
 import { collect, type Collection } from './collections';
@@ -17,6 +17,8 @@ export const NO_SUCH_KIND: Unavailable = { unavailable: 'no such kind' };
 export interface Source {
   read<T>(collection: Collection<T>): Promise<readonly T[] | Unavailable>;
   metrics(): Promise<string | Unavailable>;
+  /** Asks whether the pod could be created, and creates nothing. Answers with the refusal, if any. */
+  tryPod?(namespace: string, pod: object): Promise<string | undefined | Unavailable>;
   now(): number;
 }
 
@@ -50,6 +52,14 @@ function following(api: Api): <T>(resource: Resource<T>) => Promise<readonly T[]
   };
 }
 
+function refusalIn(error: unknown): string | Unavailable {
+  const message = messageOf(error);
+  if (hasStatus(error, 404)) return { unavailable: 'their namespace does not exist yet' };
+  if (/cannot create resource/.test(message)) return { unavailable: 'not permitted' };
+  const isRefusal = [400, 403, 422].some((status) => hasStatus(error, status));
+  return isRefusal ? message.replace(/^pods "[^"]*" is forbidden: /, '') : { unavailable: message };
+}
+
 /** With `follow`, each read after the first is answered from a watch. */
 export async function liveSource({ api, server }: Connection, follow = false): Promise<Source> {
   const list = follow
@@ -74,6 +84,10 @@ export async function liveSource({ api, server }: Connection, follow = false): P
       api.text('/metrics').catch((error) => ({
         unavailable: hasStatus(error, 403) ? 'not permitted' : messageOf(error),
       })),
+    tryPod: (namespace, pod) =>
+      api
+        .write('create', pods(encodeURIComponent(namespace)).path, pod, true)
+        .then(() => undefined, refusalIn),
     now: () => api.now(),
   };
 }

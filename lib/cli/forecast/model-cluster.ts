@@ -60,6 +60,7 @@ export function modelCluster(snapshot: Snapshot, rollout: Rollout, destination: 
     plans: rollout.plans,
     allJobs: rollout.allJobs.filter((job) => !isRolloutJob(rollout, job)),
     settings: { ...settings, version: asRelease(destination), channel: undefined, paused: false },
+    jobRefusals: [],
     pausedByHand: false,
   };
 }

@@ -121,13 +121,14 @@ export class Simulation {
   private expect(node: Node, known: Omit<ExpectedRestart, 'node' | 'settledAt'>): void {
     const { now, settings } = this.rollout;
     const { settledMs, workloadsMs } = this.timings.of(node);
-    const restart = { ...known, node, settledAt: Math.max(now, known.admittedAt + settledMs) };
+    const from = known.admittedAt + (known.admittedAt < now ? 0 : this.timings.jobQueue.join(now));
+    const restart = { ...known, node, settledAt: Math.max(now, from + settledMs) };
     this.restarts.push(restart);
     this.changes.push({ at: restart.settledAt, restart });
     const settlesAsOne =
       isServer(node) || settings.hooks?.afterNode || drainFor(this.rollout, node, known.version);
     for (const [workload, ms] of settlesAsOne ? [] : workloadsMs)
-      this.changes.push({ at: Math.max(now, known.admittedAt + ms), restart, workload });
+      this.changes.push({ at: Math.max(now, from + ms), restart, workload });
   }
 
   private letTimePass(): void {

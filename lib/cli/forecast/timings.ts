@@ -2,11 +2,12 @@
 import { formatDuration, roughDuration } from '../../rules/amounts';
 import { groupByWorkload, hasNoBudget, workloadLabel } from '../../rules/budgets/workloads';
 import type { History, RecordedRollout, Restart } from '../../rules/history/history';
-import { median } from '../../rules/lists';
-import type { Node } from '../../rules/model';
+import { cached, median } from '../../rules/lists';
+import type { Node, WorkloadRef } from '../../rules/model';
 import { isServer } from '../../rules/nodes/roles';
 import type { Rollout } from '../../rules/rollout/rollout';
 import { counted } from '../../rules/wording';
+import { JobQueue } from './job-queue';
 
 /** From admission until the node and its workloads are back. */
 const GUESS_MS = { server: 150_000, agent: 90_000 };
@@ -17,6 +18,9 @@ interface Seen {
   readonly backMs: number;
   /** Without `settle`, which may have changed since. */
   readonly healthyMs: number;
+  /** Its wait for other nodes' Jobs, which those two leave out. */
+  readonly queuedMs: number;
+  readonly endedAt: number;
 }
 
 export interface NodeTimes {
@@ -25,13 +29,13 @@ export interface NodeTimes {
   readonly workloadsMs: ReadonlyMap<string, number>;
 }
 
-function seenIn(
-  { admittedAt, backAt, endedAt, outcome, halted }: Restart,
-  settleMs: number,
-): Seen | undefined {
+function seenIn(restart: Restart, settleMs: number, queue: JobQueue): Seen | undefined {
+  const { admittedAt, backAt, endedAt, outcome, halted } = restart;
   if (outcome !== 'settled' || halted || !endedAt) return undefined;
-  const healthyMs = Math.max(0, endedAt - admittedAt - settleMs);
-  return { healthyMs, backMs: Math.min(healthyMs, (backAt ?? endedAt) - admittedAt) };
+  const queuedMs = queue.queuedMsOf(restart);
+  const healthyMs = Math.max(0, endedAt - admittedAt - queuedMs - settleMs);
+  const backMs = Math.min(healthyMs, (backAt ?? endedAt) - admittedAt - queuedMs);
+  return { healthyMs, backMs, queuedMs, endedAt };
 }
 
 function longestWait(rollout: RecordedRollout | undefined, hold: string): number {
@@ -43,21 +47,24 @@ export class Timings {
   /** The host checks before the first node, and the packaged charts after the last server. */
   readonly checksMs: number;
   readonly chartsMs: number;
+  readonly jobQueue: JobQueue;
   private readonly record?: RecordedRollout;
   private readonly byNode = new Map<string, Seen>();
+  private readonly queuedMs = new Map<string, number>();
   private readonly typical: Readonly<Record<keyof typeof GUESS_MS, Seen | undefined>>;
 
   constructor(
     private readonly rollout: Rollout,
     history: History,
   ) {
+    this.jobQueue = new JobQueue(history.rollouts.flatMap(({ restarts }) => restarts));
     const byRole = { server: new Map<string, Seen>(), agent: new Map<string, Seen>() };
     const serverPlans = rollout.stages
       .filter(({ nodes }) => nodes.some(isServer))
       .map(({ plan }) => plan);
     for (const recorded of history.rollouts) {
       for (const restart of recorded.restarts) {
-        const seen = seenIn(restart, recorded.settleMs);
+        const seen = seenIn(restart, recorded.settleMs, this.jobQueue);
         if (!seen) continue;
         this.record = recorded;
         this.byNode.set(restart.node, seen);
@@ -86,7 +93,7 @@ export class Timings {
       const ms = ledger.comeBackMs?.[workloadLabel(ref)];
       return ms === undefined
         ? []
-        : { label: workloadLabel(ref), ms: Math.max(backMs, ms + STAMP_MS) };
+        : { label: workloadLabel(ref), ms: Math.max(backMs, ms + STAMP_MS - this.queuedMsIn(ref)) };
     });
     const wholeMs = own ? healthyMs : Math.max(healthyMs, ...comeBacks.map(({ ms }) => ms));
     const early = comeBacks.filter(({ ms }) => ms < wholeMs);
@@ -94,6 +101,16 @@ export class Timings {
       settledMs: wholeMs + settings.settleMs,
       workloadsMs: new Map(early.map(({ label, ms }) => [label, ms + settings.settleMs])),
     };
+  }
+
+  /** The ledger has a workload's time on the last of its nodes. */
+  private queuedMsIn(workload: WorkloadRef): number {
+    return cached(this.queuedMs, workloadLabel(workload), () => {
+      const seen = this.rollout.view
+        .podsOf(workload)
+        .flatMap(({ node = '' }) => this.byNode.get(node) ?? []);
+      return seen.sort((a, b) => b.endedAt - a.endedAt)[0]?.queuedMs ?? 0;
+    });
   }
 
   /** In words, for these nodes. */

@@ -1,4 +1,4 @@
-import { counted } from '../../rules/wording';
+import { counted, someOf } from '../../rules/wording';
 import type { CheckReport, NodeIdentity } from '../checks/report';
 import { isError } from '../finding';
 import {
@@ -10,6 +10,9 @@ import {
   table,
   type Terminal,
 } from './layout';
+
+/** The table has the rest. */
+const MOST_NAMES = 20;
 
 export function nodeTable<Row extends NodeIdentity>(
   nodes: readonly Row[],
@@ -36,6 +39,9 @@ export function renderCheck(given: CheckReport, terminal: Terminal): string {
       : `${counted(errors, 'error')}, ${counted(report.findings.length - errors, 'warning')}.`;
   return joinBlocks([
     nodeTable(report.nodes, 'OUTCOME', ({ outcome }) => outcome),
+    report.nodes.length > 0
+      ? paragraph(`To restart: ${someOf(report.restarts, MOST_NAMES) || 'no node'}.`, terminal, 0)
+      : [],
     report.schedule.flatMap((line) => paragraph(line, terminal, 0)),
     ...findingBlocks(report.findings, terminal),
     ...footnotes(report, terminal),

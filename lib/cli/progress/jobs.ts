@@ -1,12 +1,15 @@
 /** What SUC does not say about a node's Job. */
 import { formatDuration } from '../../rules/amounts';
-import { lastWordsIn } from '../../rules/nodes/jobs';
+import { describeRemedy } from '../../rules/hold';
+import { lastWordsIn, refusalOfJob } from '../../rules/nodes/jobs';
+import { refusalRemedy } from '../../rules/nodes/remedies';
 import { jobPlanFor, planNamed } from '../../rules/rollout/rollout';
 import { isGated, isVerifier } from '../../rules/rollout/stages';
 import { cannotPull } from '../../rules/hosts/check-pods';
 import { isFinished, type Job, type Node, type Plan, type Pod } from '../../rules/model';
 import { planLabel, SUC_LABEL } from '../../rules/names';
 import { asRelease } from '../../rules/versions/version';
+import { shellWord } from '../../rules/wording';
 import type { Subject } from '../subject';
 
 export interface Explanation {
@@ -62,7 +65,7 @@ function podTrouble(plan: Plan, pods: readonly Pod[], now: number): Explanation 
   if (pod.phase !== 'Failed' || failed.length < FAILURES_THAT_MATTER) return undefined;
   return {
     reason: `its Job has failed ${failed.length} times (${lastWordsIn(message) || reason}).`,
-    remedy: `For the error: kubectl -n ${plan.namespace} logs ${pod.name} -c ${container ?? 'upgrade'}`,
+    remedy: `For the error: kubectl -n ${plan.namespace} logs ${pod.name} -c ${shellWord(container ?? 'upgrade')}`,
   };
 }
 
@@ -119,7 +122,7 @@ export function jobOf(
     // An old Job that is still at work ends by itself, and is not to be deleted in mid-restart.
     if (job && subject.snapshot.now - job.createdAt <= POD_OVERDUE_MS) return found();
     const version = old.labels[SUC_LABEL.version] ?? '';
-    const remedy = `Remove it: kubectl -n ${namespace} delete job -l ${SUC_LABEL.plan}=${name},${SUC_LABEL.node}=${node.name},${planLabel(name)}=${old.labels[planLabel(name)]}`;
+    const remedy = `Remove it: kubectl -n ${namespace} delete job -l ${SUC_LABEL.plan}=${name},${SUC_LABEL.node}=${node.name},${planLabel(name)}=${shellWord(old.labels[planLabel(name)] ?? '')}`;
     return found({
       reason: `the Job for ${asRelease(version)} is still there, and blocks the new one.`,
       remedy,
@@ -152,6 +155,12 @@ export function jobOf(
       remedy: `To retry: kubectl -n ${namespace} delete job ${job.name} && ${nudge(plan)}`,
     });
   }
+  const refusal = !pod && refusalOfJob(job, subject.snapshot.jobRefusals);
+  if (refusal)
+    return found({
+      reason: "its Job's pod was refused.",
+      remedy: describeRemedy(refusalRemedy(refusal)),
+    });
   if (!pod && subject.has('pods') && subject.snapshot.now - job.createdAt > POD_OVERDUE_MS) {
     return found({
       reason:

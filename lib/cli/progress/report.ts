@@ -2,6 +2,7 @@ import { describeRemedy, type Hold } from '../../rules/hold';
 import { indexBy } from '../../rules/lists';
 import { qualified, type Plan } from '../../rules/model';
 import { APP_NAME_LABEL, GATE_NAME, SUC_LABEL } from '../../rules/names';
+import { refusalRemedy } from '../../rules/nodes/remedies';
 import { FAILING, GATE_CONDITION } from '../../rules/rollout/plan-status';
 import { isGated, targetOf } from '../../rules/rollout/stages';
 import { reconcile } from '../../rules/rollout/reconcile';
@@ -11,6 +12,7 @@ import { asRelease, asTag } from '../../rules/versions/version';
 import { withoutLogin } from '../../rules/wording';
 import { aftermathFindings, standstillFindings } from '../checks/gate';
 import { checkInstallation } from '../checks/installation';
+import { checkOrder } from '../checks/order';
 import { checkPlanSpecs } from '../checks/plan-spec';
 import { identify, whyLeftOut, type NodeIdentity } from '../checks/report';
 import { checkSelection } from '../checks/selection';
@@ -52,9 +54,11 @@ const HALTING: readonly FindingId[] = [
   'no-concurrency',
   'prepare-waits-for-itself',
   'prepare-plan-missing',
+  'prepare-cycle',
   'plan-rejected',
   'windows-in-plan',
   'no-controller',
+  'pod-refused',
   'wrong-namespace',
   'channel-unresolved',
   'second-rollout',
@@ -87,7 +91,7 @@ function* channelFindings({ snapshot, plans }: Subject): Iterable<Finding> {
   const failureOf = (plan: Plan) =>
     snapshot.resolveFailures.findLast(
       (event) =>
-        event.plan === plan.name &&
+        event.about === plan.name &&
         event.namespace === plan.namespace &&
         snapshot.now - event.at < RETRY_CEILING_MS,
     );
@@ -109,6 +113,20 @@ function* controllerFindings({ snapshot }: Subject): Iterable<Finding> {
       'If that lasts, see why:',
       { paste },
     );
+  }
+}
+
+function* refusedDeployments({ snapshot }: Subject): Iterable<Finding> {
+  for (const deployment of snapshot.deployments.filter(
+    (one) => isSuc(one) || one.name === GATE_NAME,
+  )) {
+    const { refusal } = deployment;
+    if (refusal)
+      yield finding(
+        'pod-refused',
+        `The pod of ${qualified(deployment)} is refused.`,
+        describeRemedy(refusalRemedy(refusal)),
+      );
   }
 }
 
@@ -177,8 +195,10 @@ export function buildStatusReport(subject: Subject, expected?: string): StatusRe
     ...aftermath,
     ...checkPlanSpecs(subject),
     ...checkSelection(subject),
+    ...checkOrder(subject),
     ...checkInstallation(subject),
     ...channelFindings(subject),
+    ...refusedDeployments(subject),
     ...controllerFindings(subject),
     ...standstillFindings(subject),
     ...gateFindings(subject),
@@ -197,7 +217,9 @@ export function buildStatusReport(subject: Subject, expected?: string): StatusRe
   // A Plan that has missed all of its nodes has not finished them.
   const missed =
     stages.every(({ total }) => total === 0) ||
-    (found('selects-no-node') && found('node-in-no-plan'));
+    findings.some(
+      ({ id, nodes }) => id === 'selects-no-node' && (nodes ?? found('node-in-no-plan')),
+    );
   const halted = missed || nodes.some(({ halts }) => halts) || HALTING.some(found);
   const unlessHalted = areNodesDone && aftermath.length === 0 ? 'done' : 'rolling';
   const ofPlansInCluster = halted ? 'halted' : unlessHalted;

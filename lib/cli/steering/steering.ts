@@ -50,7 +50,7 @@ export async function steer(
   if (reason && reason.length > LONGEST_REASON)
     throw new CannotRun(`--reason has ${reason.length} characters; use at most ${LONGEST_REASON}`);
   const context = await chooseContext(flags);
-  const connection = connect(context);
+  const connection = await connect(context);
   const { api } = connection;
   const reads = [...NEEDED, ...alsoReads];
   const [subject, user = 'someone'] = await Promise.all([

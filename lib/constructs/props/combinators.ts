@@ -1,11 +1,16 @@
 /** Schema building blocks. Every message is the fix, and reads on from "<path> is <value>: ". */
 import { closest, distance } from 'fastest-levenshtein';
 import * as v from 'valibot';
+import { NO_SUCH_PROP } from './faults';
+
+/** valibot takes one for an object, and a Map for an empty one. */
+export const isCollection = (value: unknown): boolean =>
+  typeof value === 'object' && value !== null && Symbol.iterator in value;
 
 export const isPlainObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
+  typeof value === 'object' && value !== null && !isCollection(value);
 
-function suggestion(typed: string, known: readonly string[]): string {
+export function suggestion(typed: string, known: readonly string[]): string {
   const lower = typed.toLowerCase();
   const nearest = closest(typed, known);
   const meant =
@@ -33,13 +38,12 @@ export function closedObject<const Entries extends v.ObjectEntries>(
         ];
         const message = removedKeys.includes(key)
           ? 'this prop is gone and nothing takes its place; delete it'
-          : `there is no such prop; ${suggestion(key, known)}`;
+          : `${NO_SUCH_PROP}; ${suggestion(key, known)}`;
         addIssue({ input: value[key], path, message });
       }
     }),
   );
-  // valibot takes a list for an object, and would report each index as an unknown key.
-  return v.lazy((input) => (Array.isArray(input) ? v.never(expected) : schema));
+  return v.lazy((input) => (isCollection(input) ? v.never(expected) : schema));
 }
 
 /** A union that goes by the value's type, so that a fault is reported for the form that was meant. */

@@ -9,7 +9,9 @@ import {
   skippedStop,
   skipsMinor,
 } from '../../rules/versions/upgrade-path';
+import { asTag } from '../../rules/versions/version';
 import { stepsOf } from '../step-list';
+import { imageAt, RELEASE_ROLES } from './declarations/images';
 import type { CheckedRollout } from './declarations/rollout';
 import { completeAgents, completePool } from './declarations/stages';
 import type { Fault } from './faults';
@@ -176,6 +178,24 @@ function* hookConflicts({ hooks = {}, gate }: Checked): Iterable<Conflict> {
   }
 }
 
+function* imageConflicts({ images = {}, version, channel, via = [] }: Checked): Iterable<Conflict> {
+  for (const role of RELEASE_ROLES) {
+    const given = images[role];
+    if (given === undefined) continue;
+    const lacking = version ? [...via, version].filter((step) => !imageAt(given, step)) : [];
+    if (channel && !imageAt(given))
+      yield [
+        ['images', role],
+        'remove the tag or digest, which would override what the channel says',
+      ];
+    if (lacking.length > 0)
+      yield [
+        ['images', role],
+        `it has no reference for ${lacking.map(asTag).join(', ')}; give one for each release, or remove the tag and digest`,
+      ];
+  }
+}
+
 export function conflicts(given: Given, checked: Checked): Fault[] {
   const found = [
     ...targetConflicts(given, checked),
@@ -185,6 +205,7 @@ export function conflicts(given: Given, checked: Checked): Fault[] {
     ...gateConflicts(given, checked),
     ...controllerConflicts(given, checked),
     ...hookConflicts(checked),
+    ...imageConflicts(checked),
   ];
   return found.map(([path, fix]) => ({
     path,

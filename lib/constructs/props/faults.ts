@@ -1,5 +1,4 @@
-import type * as v from 'valibot';
-import { withoutLogin } from '../../rules/wording';
+import { printable, someOf } from '../../rules/wording';
 
 export interface Fault {
   readonly path: readonly (string | number)[];
@@ -7,48 +6,54 @@ export interface Fault {
   readonly fix: string;
 }
 
+export const NO_SUCH_PROP = 'there is no such prop';
+
 const LONGEST_VALUE = 80;
-/** No prop has such a name, but people try them. */
-const SECRET_KEY = /(pass(word|wd)?|token|credentials?|auth|login|secret)$/i;
+const MOST_KEYS = 5;
 
-/** A webhook's URL is its password, and may be under any misspelt name. */
-const URL_PATH = /((?:\/\/|hooks?\.)[^/"]*\/)[^"]+/g;
-const PUBLIC_PATHS = ['channel', 'registry', 'images', 'proxy'];
+/** A URL's login, query and path can each be its password. So can whatever stands before an image's host. */
+const withoutSecrets = (text: string): string =>
+  text
+    .replace(/^([a-z0-9]+:\/\/)?.*@(?!sha256:)/is, '$1***@')
+    .replace(/(\/\/[^/?#]*[/?#]|\?|^hooks\.[^/]*\/).+/s, '$1***');
 
-export function schemaFaults(issues: readonly v.BaseIssue<unknown>[] = []): Fault[] {
-  const faults = issues.map(({ path = [], input, message }) => ({
-    path: path.map(({ key }) => key as string | number),
-    // After a transform the issue's input is no longer what the user wrote.
-    value: path.length > 0 ? path.at(-1)?.value : input,
-    fix: message,
-  }));
-  return [
-    ...new Map(faults.map((fault) => [`${fault.path.join('.')} ${fault.fix}`, fault])).values(),
-  ];
-}
-
-/** An error ends up in CI logs, so it shows neither a login nor a key. */
-function show(value: unknown, prop: string): string {
+/** An error ends up in CI logs, so it shows only what cannot be a credential. */
+function show(value: unknown, isPrivate: boolean): string {
   if (value === undefined) return 'missing';
-  const whole = typeof value === 'string' ? value : (JSON.stringify(value) ?? typeof value);
-  if (whole.includes('-----BEGIN')) return `${whole.length} characters of PEM`;
-  const start = whole.slice(0, 10_000);
-  const safe = PUBLIC_PATHS.includes(prop) ? start : start.replace(URL_PATH, '$1***');
-  const masked = safe.includes('@sha256:') ? safe : withoutLogin(safe);
+  if (Array.isArray(value)) {
+    const isPlain = value.every((one) => typeof one !== 'object') && value.length <= MOST_KEYS * 2;
+    return isPlain
+      ? `[${value.map((one) => show(one, isPrivate)).join(', ')}]`
+      : `a list of ${value.length}`;
+  }
+  if (typeof value === 'object' && value !== null) {
+    const { name = 'Object' } = (Object.getPrototypeOf(value) as object | null)?.constructor ?? {};
+    return name === 'Object' ? `{${someOf(Object.keys(value), MOST_KEYS)}}` : `a ${name}`;
+  }
+  // No credential is so short a number.
+  if (value === null || /^(true|false|\d{1,3})$/.test(JSON.stringify(value) ?? ''))
+    return JSON.stringify(value);
+  if (isPrivate) return "'***'";
+  if (typeof value !== 'string')
+    return typeof value === 'number' ? String(value) : `a ${typeof value}`;
+  if (value.includes('-----BEGIN')) return `${value.length} characters of PEM`;
+  const masked = withoutSecrets(value.slice(0, 10_000));
   const short = masked.length > LONGEST_VALUE ? `${masked.slice(0, LONGEST_VALUE)}...` : masked;
-  return typeof value === 'string' ? `'${JSON.stringify(short).slice(1, -1)}'` : short;
+  return `'${JSON.stringify(short).slice(1, -1)}'`;
 }
+
+/** Whatever is given for these is a credential as often as not. */
+const PRIVATE_PATH =
+  /^(imagePullSecrets|notify(?!.*format$)|hooks\..*\.(env|command|args))|secret/i;
 
 export function describeFault({ path, value, fix }: Fault, typed?: string): string {
   const name = path
     .map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`))
     .join('')
     .slice(1);
-  const shown =
-    SECRET_KEY.test(name) && value !== undefined
-      ? "'***'"
-      : (typed ?? show(value, String(path[0])));
-  return `${name || 'props'} is ${shown}: ${fix}`;
+  const isPrivate = PRIVATE_PATH.test(name) || fix.startsWith(NO_SUCH_PROP);
+  const shown = (!isPrivate && typed) || show(value, isPrivate);
+  return printable(`${name || 'props'} is ${shown}: ${fix}`).replaceAll('\n', ' ');
 }
 
 /** Thrown at construction, with every fault at once. */

@@ -3,8 +3,20 @@ import { isPlainObject } from './combinators';
 import { conflicts } from './conflicts';
 import { completeController, controllerSchema } from './declarations/controller';
 import { completeRollout, rolloutSchema, type CheckedRollout } from './declarations/rollout';
-import { InvalidPropsError, schemaFaults, type Fault } from './faults';
+import { InvalidPropsError, type Fault } from './faults';
 import type { ControllerConfig, RolloutConfig } from './schema';
+
+export function schemaFaults(issues: readonly v.BaseIssue<unknown>[] = []): Fault[] {
+  const faults = issues.map(({ path = [], input, message }) => ({
+    path: path.map(({ key }) => key as string | number),
+    // After a transform the issue's input is no longer what the user wrote.
+    value: path.length > 0 ? path.at(-1)?.value : input,
+    fix: message,
+  }));
+  return [
+    ...new Map(faults.map((fault) => [`${fault.path.join('.')} ${fault.fix}`, fault])).values(),
+  ];
+}
 
 function checkRollout(props: unknown): { output: unknown; faults: Fault[] } {
   const { output, issues } = v.safeParse(rolloutSchema, props);

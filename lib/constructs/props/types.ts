@@ -122,6 +122,10 @@ export interface InstallationProps {
   readonly registry?: string;
   /** Whole image references, used as written. */
   readonly images?: Images;
+  /** Labels for every pod that the rollout causes. */
+  readonly podLabels?: Readonly<Record<string, string>>;
+  /** Requests and limits for those pods. */
+  readonly resources?: Resources;
   /** Secrets in `namespace` to pull images with. */
   readonly imagePullSecrets?: readonly string[];
   /**
@@ -385,20 +389,44 @@ export interface Images {
    */
   readonly kubectl?: string;
   /**
-   * Replaces RKE2. It takes no tag: the version is its tag.
+   * Replaces RKE2. The version is its tag. To pin a digest, give that tag too, and with `via` a
+   * list.
    * @default 'rancher/rke2-upgrade'
    */
-  readonly upgrade?: string;
+  readonly upgrade?: string | readonly string[];
   /**
-   * Carries RKE2's Windows tarball and its checksum in `/bin`. It takes no tag either.
+   * Carries RKE2's Windows tarball and its checksum in `/bin`. Like `upgrade`.
    * @default 'rancher/system-agent-installer-rke2'
    */
-  readonly windowsUpgrade?: string;
+  readonly windowsUpgrade?: string | readonly string[];
   /**
    * Runs the gate: Node.js 20 or later, as `node` on the PATH.
    * @default 'library/node:26.7.0-alpine3.24'
    */
   readonly gate?: string;
+  /**
+   * What the host check pulls to prove that the node can get RKE2's runtime. Like `upgrade`.
+   * @default `rancher/rke2-runtime`, from RKE2's `system-default-registry`
+   */
+  readonly runtime?: string | readonly string[];
+}
+
+export interface Resources {
+  /**
+   * For system-upgrade-controller.
+   * @default requests of 10m and 64Mi, limits of 1 and 1Gi
+   */
+  readonly controller?: ResourceOptions;
+  /**
+   * For the gate.
+   * @default requests of 20m and 128Mi, limits of 1 and 512Mi
+   */
+  readonly gate?: ResourceOptions;
+  /**
+   * For Jobs, host checks and hooks. By a LimitRange, other Plans' Jobs get them too.
+   * @default requests of 0 and 0, limits of 2 and 4Gi
+   */
+  readonly jobs?: ResourceOptions;
 }
 
 export interface LabelRequirement {
@@ -537,6 +565,13 @@ export interface SecretKeyReference {
   readonly key: string;
 }
 
+export interface ResourceOptions {
+  /** What is left out keeps its default. */
+  readonly requests?: ResourceAmounts;
+  /** Likewise. */
+  readonly limits?: ResourceAmounts;
+}
+
 export interface StatusCondition {
   /** The condition's `type`, such as `Ready`. */
   readonly type: string;
@@ -552,4 +587,11 @@ export interface FieldValue {
   readonly path: string;
   /** The values that pass. */
   readonly values: readonly (string | number | boolean)[];
+}
+
+export interface ResourceAmounts {
+  /** Such as `100m`. */
+  readonly cpu?: string | number;
+  /** Such as `256Mi`. */
+  readonly memory?: string | number;
 }

@@ -5,7 +5,15 @@ import * as v from 'valibot';
 import { DURATION_PATTERN, parseDuration } from '../../rules/amounts';
 import { asRelease, RELEASE_PATTERN } from '../../rules/versions/version';
 import { canonicalTimeZone, parseTime, TIME_PATTERN } from '../../rules/schedule/window';
-import { either, isPlainObject, text, vetted, wholeNumber } from './combinators';
+import {
+  either,
+  filledList,
+  isCollection,
+  isPlainObject,
+  text,
+  vetted,
+  wholeNumber,
+} from './combinators';
 import { typedAs } from './declare';
 
 const DNS_LABEL = '[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?';
@@ -37,10 +45,10 @@ export const labelValue = text(
   "use a string (in YAML, quote it) of at most 63 letters, digits, '-', '_' and '.'",
 );
 
-const LABELS_FIX = 'give an object of labels';
+const LABELS_FIX = "give a plain object of labels, such as { tier: 'web' }";
 
 export const labels = v.lazy((input) => {
-  if (Array.isArray(input)) return v.never(LABELS_FIX);
+  if (isCollection(input)) return v.never(LABELS_FIX);
   // valibot drops these keys without a word, which would widen the selector.
   const dropped =
     isPlainObject(input) && ['constructor', 'prototype'].find((key) => Object.hasOwn(input, key));
@@ -75,6 +83,8 @@ function urlProblem(
   ifLogin: string,
 ): string | undefined {
   if (url.includes('@')) return `a login in a URL would be committed to Git; ${ifLogin}`;
+  if (/[?#]/.test(url))
+    return `a URL's query may be a token, and would be committed to Git; ${ifLogin}`;
   return !/\s/.test(url) &&
     URL.canParse(url) &&
     schemes.some((scheme) => url.startsWith(`${scheme}://`))
@@ -186,12 +196,30 @@ export const taggedImage = v.pipe(
   vetted((reference) => (isPinned(reference) ? undefined : 'add a tag or a digest')),
 );
 
-export const untaggedImage = v.pipe(
+/** Of a reference that has both a tag and a digest, or only a tag. */
+export const tagOf = (reference: string): string | undefined =>
+  /:([^/:]+)$/.exec(reference.replace(/@.*/, ''))?.[1];
+
+const releaseImage = v.pipe(
   image,
   vetted((reference) =>
-    isPinned(reference)
-      ? 'remove the tag or digest, which would silently override the version'
-      : undefined,
+    RELEASE_PATTERN.test(tagOf(reference) ?? '')
+      ? undefined
+      : "give the release as its tag, such as ':v1.34.10-rke2r1', before any digest",
+  ),
+);
+
+/** A repository, whose tags are the releases; or references that are each pinned to one release. */
+export const releaseImages = either(
+  Array.isArray,
+  filledList(releaseImage),
+  v.pipe(
+    image,
+    vetted((reference) =>
+      isPinned(reference) && !RELEASE_PATTERN.test(tagOf(reference) ?? '')
+        ? "remove the tag or digest, which would silently override the version; or give the version's tag before the digest"
+        : undefined,
+    ),
   ),
 );
 

@@ -1,15 +1,15 @@
-import { readFileSync } from 'node:fs';
 import type { PlanSpec } from '../../../imports/upgrade.cattle.io';
-import { imageOf } from '../images';
+import { EMBEDDED } from '../embedded';
+import { releaseImageOf } from '../images';
 import type { RolloutConfig } from '../props/schema';
 
-const script = (name: string): string =>
-  readFileSync(require.resolve(`cdk8s-rke2-upgrade/windows/${name}`), 'utf8');
-
 /** SUC makes it a HostProcess container. The scripts travel as variables, which no command line has to quote. */
-export function windowsUpgrade(config: RolloutConfig): PlanSpec['upgrade'] {
+export function windowsUpgrade(
+  config: RolloutConfig,
+  version = config.version,
+): PlanSpec['upgrade'] {
   return {
-    image: imageOf('windowsUpgrade', config),
+    image: releaseImageOf('windowsUpgrade', config, version) ?? '',
     command: [
       'powershell.exe',
       '-NoProfile',
@@ -18,8 +18,8 @@ export function windowsUpgrade(config: RolloutConfig): PlanSpec['upgrade'] {
       'Invoke-Expression $env:RKE2_UPGRADE_JOB_SCRIPT',
     ],
     envs: [
-      { name: 'RKE2_UPGRADE_JOB_SCRIPT', value: script('job.ps1') },
-      { name: 'RKE2_UPGRADE_SWAP_SCRIPT', value: script('swap.ps1') },
+      { name: 'RKE2_UPGRADE_JOB_SCRIPT', value: EMBEDDED.windowsJob },
+      { name: 'RKE2_UPGRADE_SWAP_SCRIPT', value: EMBEDDED.windowsSwap },
     ],
   };
 }

@@ -19,6 +19,9 @@ const restart = v.object({
   from: v.string(),
   to: v.string(),
   admittedAt: v.number(),
+  /** When it was labelled for its Job, and when that began. */
+  labelledAt: v.optional(v.number()),
+  jobAt: v.optional(v.number()),
   /** When it reported the version, with its kubelet and static pods healthy. */
   backAt: v.optional(v.number()),
   /** When its claim ended. */

@@ -1,5 +1,6 @@
 /** Brings the record of rollouts up to date. It goes by the claims, so any gate can take it over at any point. */
 import { SNAPSHOT_NAME_ANNOTATION } from '../names';
+import { jobPodsOn } from '../nodes/jobs';
 import { nodeTrouble } from '../nodes/node-health';
 import type { Outcome } from '../rollout/reconcile';
 import { hasRestarted, nodesBehind, type OpenClaim } from '../rollout/rollout';
@@ -25,10 +26,16 @@ function newRestart({ claim, node, record }: OpenClaim, waits: Waits): Restart {
 function underWay(restart: Restart, open: OpenClaim, { rollout, holds }: Outcome): Restart {
   const { node, claim } = open;
   const isBack = (): boolean => hasRestarted(open) && !nodeTrouble(rollout, node);
+  const isJobAtWork = (): boolean =>
+    claim.step === 'upgrade' &&
+    jobPodsOn(rollout, node.name).some(({ phase }) => phase !== 'Pending');
+  const nowIf = (isSo: () => boolean) => (isSo() ? rollout.now : undefined);
   const snapshot = claim.snapshotOf && node.annotations[SNAPSHOT_NAME_ANNOTATION];
   return {
     ...restart,
-    backAt: restart.backAt ?? (isBack() ? rollout.now : undefined),
+    labelledAt: restart.labelledAt ?? nowIf(() => claim.step === 'upgrade'),
+    jobAt: restart.jobAt ?? nowIf(isJobAtWork),
+    backAt: restart.backAt ?? nowIf(isBack),
     endedAt: undefined,
     outcome: claim.accepted ? 'accepted' : undefined,
     halted: restart.halted ?? (holds.get(node.name)?.id === 'halted' || undefined),

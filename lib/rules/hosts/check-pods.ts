@@ -1,16 +1,16 @@
 /** A pod of the upgrade image checks each host. That also proves that the release exists, and takes its download out of the node's time away. */
 import { kubectl, nodeRef, type Hold } from '../hold';
 import { isFinished, type Node, type Pod } from '../model';
-import { FINDINGS_ANNOTATION, IMAGE_CHECK_LABEL } from '../names';
+import { FINDINGS_ANNOTATION, IMAGE_CHECK_LABEL, REFUSED_ANNOTATION } from '../names';
 import { lastWordsIn, nodeNameHold } from '../nodes/jobs';
-import { leaveOut } from '../nodes/remedies';
+import { leaveOut, refusalRemedy } from '../nodes/remedies';
 import { isServer } from '../nodes/roles';
 import type { Agenda } from '../rollout/actions';
-import { planNamed, type Rollout } from '../rollout/rollout';
+import { jobPlanFor, planNamed, type Rollout } from '../rollout/rollout';
 import { isBehind } from '../versions/route';
 import { scheduleHold } from '../schedule/pause';
 import { invalidTarget, notRke2 } from '../versions/refusals';
-import { asRelease } from '../versions/version';
+import { asRelease, taggedAs } from '../versions/version';
 import { RUNTIME_IMAGE_CHECK } from './checks';
 import { annotationsFor, hostHold, resultsOn, type CheckResult } from './findings';
 
@@ -105,7 +105,21 @@ function failureOf(pod: Pod, { now, settings }: Rollout): string | undefined {
 
 /** By node name, why its check has failed or could not run. */
 export function checkFailures(rollout: Rollout): Map<string, Hold> {
-  const failures = new Map(failedChecks(rollout).map(({ node, hold }) => [node.name, hold]));
+  const failures = new Map<string, Hold>(
+    failedChecks(rollout).map(({ node, hold }) => [node.name, hold]),
+  );
+  for (const node of rollout.view.nodes()) {
+    const refusal = node.annotations[REFUSED_ANNOTATION];
+    if (!refusal) continue;
+    const reason = `the pod that checks the host ${node.name} was refused.`;
+    failures.set(node.name, {
+      id: 'refused',
+      blocker: nodeRef(node),
+      reason,
+      ...refusalRemedy(refusal),
+      needsPerson: true,
+    });
+  }
   for (const pod of checkPods(rollout)) {
     const node = rollout.view.node(pod.node ?? '');
     const version = pod.labels[IMAGE_CHECK_LABEL] ?? '';
@@ -134,9 +148,12 @@ export function uncheckedHold(rollout: Rollout, node: Node, subject = 'it'): Hol
   };
 }
 
-/** While no node may start, there is no hurry, and waiting should cost next to nothing. */
+/** While no node may start, or the pods are refused, there is no hurry, and waiting should cost next to nothing. */
 function checksAtOnce(rollout: Rollout): number {
-  if (scheduleHold(rollout)) return 1;
+  const isRefused = rollout.view
+    .nodes()
+    .some(({ annotations }) => REFUSED_ANNOTATION in annotations);
+  if (isRefused || scheduleHold(rollout)) return 1;
   return Math.max(LEAST_AT_ONCE, Math.ceil(rollout.stageOf.size * SHARE_AT_ONCE));
 }
 
@@ -144,9 +161,39 @@ function checksAtOnce(rollout: Rollout): number {
 function runtimeImageFor({ view, settings }: Rollout, node: Node, version: string) {
   const isWaived = settings.waiveHostChecks?.includes(RUNTIME_IMAGE_CHECK);
   if (isWaived || node.rke2Flags.includes('runtime-image')) return undefined;
+  const given = settings.runtimeImages?.map((image) => taggedAs(image, version));
+  if (given) return given.find((image) => image.replace(/@.*/, '').endsWith(`:${version}`));
   const registryOf = ({ rke2Values }: Node) => rke2Values['system-default-registry']?.at(-1);
   const registry = registryOf(node) || view.nodes().filter(isServer).map(registryOf).find(Boolean);
   return `${registry ? `${registry}/` : ''}rancher/rke2-runtime:${version}`;
+}
+
+export const checkPodName = ({ uid }: Node): string => `rke2-upgrade-check-${uid}`;
+
+export function checkAction(rollout: Rollout, node: Node, version: string) {
+  const stage = rollout.stageOf.get(node.name);
+  const plan = stage && planNamed(rollout, jobPlanFor(rollout, stage, node, version));
+  const runtimeImage = runtimeImageFor(rollout, node, version);
+  return (
+    plan &&
+    ({ type: 'check-host', node, plan, version, common: rollout.settings, runtimeImage } as const)
+  );
+}
+
+/** On the Node, where `status` can see it, for as long as its check is due and has no pod. */
+function noteRefusals(
+  rollout: Rollout,
+  withoutPod: ReadonlyMap<string, Check>,
+  agenda: Agenda,
+): void {
+  for (const node of rollout.view.nodes()) {
+    const before = node.annotations[REFUSED_ANNOTATION];
+    const refusal = withoutPod.has(node.name)
+      ? (rollout.refusedPods?.get(checkPodName(node)) ?? before)
+      : undefined;
+    if (refusal !== before)
+      agenda.changeNode(node, { annotations: { [REFUSED_ANNOTATION]: refusal ?? null } });
+  }
 }
 
 function storeResults(
@@ -164,7 +211,7 @@ function storeResults(
 }
 
 export function runHostChecks(rollout: Rollout, agenda: Agenda): void {
-  const { target = '', disagreement, settings, view, now } = rollout;
+  const { target = '', disagreement, view, now } = rollout;
   const hasSpentResult = (node: Node): boolean =>
     [...resultsOn(node).keys()].some((version) => !isBehind(node, version));
   for (const node of view.nodes().filter(hasSpentResult)) storeResults(rollout, node, agenda);
@@ -186,11 +233,9 @@ export function runHostChecks(rollout: Rollout, agenda: Agenda): void {
     else if (!isCurrent || isDueAgain || room < 0) agenda.add({ type: 'delete-pod', pod });
   }
 
+  noteRefusals(rollout, withoutPod, agenda);
   for (const { node, version } of [...withoutPod.values()].slice(0, Math.max(0, room))) {
-    const plan = planNamed(rollout, rollout.stageOf.get(node.name)?.plan ?? '');
-    if (!plan) continue;
-    const runtimeImage = runtimeImageFor(rollout, node, version);
-    const pullPolicy = settings.imagePullPolicy;
-    agenda.add({ type: 'check-host', node, plan, version, pullPolicy, runtimeImage });
+    const action = checkAction(rollout, node, version);
+    if (action) agenda.add(action);
   }
 }

@@ -3,11 +3,12 @@ import { formatDuration } from '../amounts';
 import { kubectl, type Remedy } from '../hold';
 import { isFinished, type Pod } from '../model';
 import { HOOK_LABEL, HOOK_NODE_LABEL } from '../names';
-import type { Agenda } from '../rollout/actions';
+import type { Action, Agenda } from '../rollout/actions';
 import { hasRestarted, planNamed, type OpenClaim, type Rollout } from '../rollout/rollout';
 import { asRelease } from '../versions/version';
 import { quoted } from '../wording';
 import { kubeletTrouble } from './node-health';
+import { refusalRemedy } from './remedies';
 import { isServer } from './roles';
 
 export type HookName = 'beforeNode' | 'afterNode';
@@ -52,12 +53,22 @@ function hostsFor(rollout: Rollout, { node }: OpenClaim): string[] {
   return (others.length > 0 ? others : healthy).map(({ name }) => name);
 }
 
+type RunHook = Extract<Action, { type: 'run-hook' }>;
+
+export function hookAction(
+  { settings: common }: Rollout,
+  hook: HookName,
+  run: Omit<RunHook, 'type' | 'hook' | 'settings' | 'common'>,
+): RunHook | undefined {
+  const settings = common.hooks?.[hook];
+  return settings && { type: 'run-hook', hook, settings, common, ...run };
+}
+
 /** Starts the hook that is owed. True once there is none, or it has succeeded. */
 export function runHook(rollout: Rollout, open: OpenClaim, agenda: Agenda): boolean {
   const { node, claim, record } = open;
   const hook = owedHook(rollout, open);
-  const settings = hook && rollout.settings.hooks?.[hook];
-  if (!hook || !settings) return true;
+  if (!hook) return true;
   const pod = podOfOwedHook(rollout, open);
   if (pod) return pod.phase === 'Succeeded';
 
@@ -68,18 +79,15 @@ export function runHook(rollout: Rollout, open: OpenClaim, agenda: Agenda): bool
   const plan = planNamed(rollout, rollout.stageOf.get(node.name)?.plan ?? '');
   const hosts = hostsFor(rollout, open);
   if (isBusy || !plan || hosts.length === 0) return false;
-  agenda.add({
-    type: 'run-hook',
+  const versions = { from: record?.from ?? node.kubeletVersion, to: asRelease(claim.version) };
+  const action = hookAction(rollout, hook, {
     node,
     plan,
     podName: podNameOf(hook, open),
-    hook,
-    settings,
-    from: record?.from ?? node.kubeletVersion,
-    to: asRelease(claim.version),
     hosts,
-    pullPolicy: rollout.settings.imagePullPolicy,
+    ...versions,
   });
+  if (action) agenda.add(action);
   return false;
 }
 
@@ -87,10 +95,7 @@ export function runHook(rollout: Rollout, open: OpenClaim, agenda: Agenda): bool
 export function refusalOf(rollout: Rollout, open: OpenClaim): string | undefined {
   const hook = owedHook(rollout, open);
   if (!hook || podOfOwedHook(rollout, open)) return undefined;
-  return (
-    rollout.refusedPods?.get(podNameOf(hook, open))?.slice(0, LOG_CHARACTERS) ??
-    open.record?.refusal
-  );
+  return rollout.refusedPods?.get(podNameOf(hook, open)) ?? open.record?.refusal;
 }
 
 export interface HookFailure extends Remedy {
@@ -115,10 +120,7 @@ export function hookFailure(rollout: Rollout, open: OpenClaim): HookFailure | un
   if (!pod) {
     const { refusal } = open.record ?? {};
     if (!refusal) return undefined;
-    return {
-      what: `the pod for ${subject} was refused`,
-      advice: `The API server said: ${quoted(refusal)}. The gate goes on trying.`,
-    };
+    return { what: `the pod for ${subject} was refused`, ...refusalRemedy(refusal) };
   }
   const timeoutMs = rollout.settings.hooks?.[hook]?.timeout ?? 0;
   const endedAt = pod.phase === 'Failed' ? pod.readyChangedAt : rollout.now;

@@ -1,6 +1,6 @@
 /** SUC's Jobs, as far as the gate has to look after them. */
 import { nodeRef, kubectl, type Hold } from '../hold';
-import { isFinished, type Job, type Node, type Pod } from '../model';
+import { isFinished, type Job, type Node, type ObjectEvent, type Pod } from '../model';
 import { HOSTNAME_LABEL, STEP_PLAN_PREFIX, SUC_LABEL } from '../names';
 import { planNamed, type Rollout } from '../rollout/rollout';
 import { isGated } from '../rollout/stages';
@@ -69,24 +69,34 @@ export function nodeNameHold(node: Node): Hold | undefined {
   }
   const hostname = labels[HOSTNAME_LABEL];
   if (hostname === name) return undefined;
+  if (hostname === undefined) {
+    const label = kubectl('To add it', 'label', 'node', name, `${HOSTNAME_LABEL}=${name}`);
+    return {
+      ...hold,
+      reason: `it has no label ${HOSTNAME_LABEL}, so SUC overlooks it.`,
+      commands: [label],
+    };
+  }
   return {
     ...hold,
-    reason:
-      hostname === undefined
-        ? `it has no label ${HOSTNAME_LABEL}, so SUC overlooks it.`
-        : `it has ${HOSTNAME_LABEL}=${hostname}. SUC mixes that up with its name, and deletes its Job.`,
-    commands: [
-      kubectl(
-        'To make them the same',
-        'label',
-        'node',
-        name,
-        `${HOSTNAME_LABEL}=${name}`,
-        '--overwrite',
-      ),
-    ],
+    reason: `it has ${HOSTNAME_LABEL}=${hostname}. SUC mixes that up with its name, and deletes its Job.`,
+    advice:
+      'Upgrade it by hand, or join it again under one name. Do not change the label: local volumes are tied to it.',
+    commands: [leaveOut(node)],
   };
 }
 
 /** SUC names a Job after this part of its node's name. */
 export const shortNameOf = ({ name }: Node): string => name.split('.', 1).join('');
+
+/** For a Job that has no pod: why. A later Job has the same name, so an older Event is not about it. */
+export function refusalOfJob(job: Job, events: readonly ObjectEvent[]): string | undefined {
+  return events
+    .filter(
+      ({ namespace, about, at }) =>
+        namespace === job.namespace && about === job.name && at >= job.createdAt,
+    )
+    .sort((a, b) => a.at - b.at)
+    .at(-1)
+    ?.message.replace(/^.*?Error creating: (pods "[^"]*" is forbidden: )?/, '');
+}

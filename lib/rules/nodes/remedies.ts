@@ -3,6 +3,7 @@ import { kubectl, rke2Rollout, type Command, type Remedy } from '../hold';
 import type { Node } from '../model';
 import { OPT_OUT_LABEL } from '../names';
 import type { Rollout } from '../rollout/rollout';
+import { quoted } from '../wording';
 import { isLongGone } from './node-health';
 import { isServer } from './roles';
 import { crashingComponents } from './static-pods';
@@ -50,3 +51,8 @@ export function remedyFor(rollout: Rollout, broken: Node): Remedy {
     commands: isServer(broken) ? [seeWhy] : [seeWhy, leaveOut(broken)],
   };
 }
+
+/** For a pod that an admission policy, a quota or a missing account keeps from being created. */
+export const refusalRemedy = (refusal: string): Remedy => ({
+  advice: `The API server said: ${quoted(refusal)}. Meet that, as with podLabels, resources or images, or exempt the namespace. It is tried again by itself.`,
+});

@@ -1,7 +1,7 @@
 /** What the rules ask the gate to do. Each is safe to repeat, and fails if its object has changed since it was seen. */
 import type { Condition, Controller, Job, KuredLock, Node, Plan, Pod } from '../model';
 import type { HookName } from '../nodes/hooks';
-import type { DrainSettings, HookSettings } from '../state/settings';
+import type { DrainSettings, HookSettings, Settings } from '../state/settings';
 
 /** A null removes the key. */
 export type Changes = Readonly<Record<string, string | null>>;
@@ -11,6 +11,9 @@ export interface NodeChange {
   readonly annotations?: Changes;
   readonly cordoned?: boolean;
 }
+
+/** What all of the pods that the gate makes have in common. */
+export type PodSettings = Pick<Settings, 'imagePullPolicy' | 'podLabels' | 'podResources'>;
 
 export type Action =
   | ({ readonly type: 'change-node'; readonly node: Node } & NodeChange)
@@ -25,7 +28,7 @@ export type Action =
       readonly node: Node;
       readonly plan: Plan;
       readonly version: string;
-      readonly pullPolicy: string;
+      readonly common: PodSettings;
       /** The image that RKE2 takes its kubelet and containerd from, unless that check does not apply. */
       readonly runtimeImage?: string;
     }
@@ -40,7 +43,7 @@ export type Action =
       readonly to: string;
       /** The names of the nodes that its pod may run on. */
       readonly hosts: readonly string[];
-      readonly pullPolicy: string;
+      readonly common: PodSettings;
     }
   | {
       readonly type: 'set-kured-lock';

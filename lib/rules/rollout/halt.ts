@@ -4,8 +4,9 @@ import { nodeRef, type Hold, type Remedy } from '../hold';
 import { qualified } from '../model';
 import { drainFor, drainOf } from '../nodes/drain';
 import { hookFailure } from '../nodes/hooks';
+import { jobPodsOn, jobsOn, refusalOfJob } from '../nodes/jobs';
 import { kubeletTrouble, nodeTrouble } from '../nodes/node-health';
-import { accept, leaveOut, remedyFor, retry } from '../nodes/remedies';
+import { accept, leaveOut, refusalRemedy, remedyFor, retry } from '../nodes/remedies';
 import { isServer } from '../nodes/roles';
 import { whyUnsettled } from '../nodes/settling';
 import { hasNoTriesLeft } from '../state/claim';
@@ -53,6 +54,16 @@ function drainHalt(rollout: Rollout, open: OpenClaim): Hold | undefined {
   });
 }
 
+function refusedJobHalt(rollout: Rollout, open: OpenClaim): Hold | undefined {
+  const { name } = open.node;
+  const [job] = rollout.jobRefusals.length > 0 ? jobsOn(rollout, name) : [];
+  const refusal =
+    job && jobPodsOn(rollout, name).length === 0 && refusalOfJob(job, rollout.jobRefusals);
+  return refusal
+    ? halt(open, `the pod of the Job on ${name} was refused`, refusalRemedy(refusal))
+    : undefined;
+}
+
 function hookHalt(rollout: Rollout, open: OpenClaim): Hold | undefined {
   const failure = hookFailure(rollout, open);
   if (!failure) return undefined;
@@ -72,8 +83,8 @@ export function haltedBy(
   const isAwaited = isAwaitingRestart(open);
   if (isAwaited && hasNoTriesLeft(claim))
     return halt(open, `${claim.failedJobs} Jobs have failed on ${node.name}`, jobRemedy(open));
-  const failedHook = hookHalt(rollout, open);
-  if (failedHook) return failedHook;
+  const failed = hookHalt(rollout, open) ?? (isAwaited ? refusedJobHalt(rollout, open) : undefined);
+  if (failed) return failed;
   const stuckDrain = isAwaited ? drainHalt(rollout, open) : undefined;
   if (stuckDrain) return stuckDrain;
 

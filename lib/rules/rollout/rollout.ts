@@ -2,7 +2,7 @@
 import { workloadLabel } from '../budgets/workloads';
 import type { Hold } from '../hold';
 import { indexBy } from '../lists';
-import type { ClusterView, Job, Node, Plan } from '../model';
+import type { ClusterView, Job, Node, ObjectEvent, Plan } from '../model';
 import { SUC_LABEL } from '../names';
 import { isWindows } from '../nodes/roles';
 import { hasNoTriesLeft, recordOn, type Claim, type NodeRecord } from '../state/claim';
@@ -27,7 +27,9 @@ export interface Observed {
   readonly pausedByHand: boolean;
   /** Set while one of the gate's own actions keeps failing. */
   readonly failure?: Hold;
-  /** By name: why the API server would not create a hook's pod. */
+  /** What the Job controller has said of pods that it could not create. */
+  readonly jobRefusals: readonly ObjectEvent[];
+  /** By name: why the API server would not create one of the gate's own pods. */
   readonly refusedPods?: ReadonlyMap<string, string>;
 }
 

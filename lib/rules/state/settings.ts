@@ -113,6 +113,11 @@ const settings = v.object({
   hooks: v.optional(v.object({ beforeNode: v.optional(hook), afterNode: v.optional(hook) })),
   etcdSnapshot: v.boolean(),
   imagePullPolicy: v.string(),
+  /** A repository, or a reference for each release. */
+  runtimeImages: v.optional(texts),
+  /** For the pods that the gate makes itself. */
+  podLabels: v.optional(v.record(v.string(), v.string())),
+  podResources: v.optional(v.record(v.string(), v.record(v.string(), v.string()))),
 });
 
 export type Settings = v.InferOutput<typeof settings>;

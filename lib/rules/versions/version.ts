@@ -58,3 +58,7 @@ export function standing(kubeletVersion: string, target: string): Standing {
 /** A version that cannot be read counts as another minor. */
 export const isNewMinor = (kubeletVersion: string, target: string): boolean =>
   parseKubeletVersion(kubeletVersion)?.minor !== (parseRelease(target)?.minor ?? NaN);
+
+/** As SUC does, adds the version to an image that has neither a tag nor a digest. */
+export const taggedAs = (image: string, version: string): string =>
+  /[:@][^/]+$/.test(image) ? image : `${image}:${asTag(version)}`;

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { oldController } from '../../support/old-install';
 import { APPS, NEW, parseYaml, ROOT, runApp, synth } from '../../support/synth';
 import { withCluster, type Cluster } from '../harness/cluster';
 import { kubernetesMinor } from '../harness/control-plane';
-import { upstream, withUpstream } from '../harness/upstream';
 import { crdManifest } from '../harness/workloads';
 
 // Before 1.25 it is kubectl that validates, and it knows only true and false.
@@ -48,17 +48,12 @@ describe.each(MODES)('kubectl %s', (mode) => {
       );
     }));
 
-  withUpstream.each(['its own role', 'cluster-admin'])(
-    "accepts every app under upstream's CRD, over an install that is bound to %s",
+  test.each(['system-upgrade-controller', 'cluster-admin'])(
+    'accepts every app over an old install that is bound to %s',
     (role) =>
       withCluster({}, async (cluster) => {
-        await cluster.applyCrds(upstream('crd.yaml'));
-        const install = upstream('system-upgrade-controller.yaml');
-        if (role === 'cluster-admin')
-          install.find(
-            ({ kind, metadata }) =>
-              kind === 'ClusterRoleBinding' && metadata.name === 'system-upgrade',
-          ).roleRef.name = role;
+        await cluster.applyCrds([ourCrd]);
+        const install = oldController(role);
         await applyEveryApp(cluster, mode, async () => {
           await cluster.shell(
             'kubectl -n system-upgrade delete deployment system-upgrade-controller',
@@ -69,7 +64,6 @@ describe.each(MODES)('kubectl %s', (mode) => {
           '/apis/apps/v1/namespaces/system-upgrade/deployments/system-upgrade-controller',
         );
         expect(spec.template.spec.serviceAccountName).toBe('rke2-upgrade-controller');
-        expect(await cluster.apply([ourCrd], mode)).toContain('plans.upgrade.cattle.io');
       }),
   );
 });

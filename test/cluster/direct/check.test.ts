@@ -1,11 +1,11 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { synthFleet } from '../../../lib/fleet';
+import { oldController, oldPlans } from '../../support/old-install';
 import { APPS, NEW, parseYaml, ROOT, runApp, synth } from '../../support/synth';
 import { withCluster, type Cluster } from '../harness/cluster';
 import { kubeconfigFor } from '../harness/control-plane';
 import { agents, etcdOnly, names, servers, windows } from '../harness/nodes';
-import { upstream, UPSTREAM, withUpstream } from '../harness/upstream';
 import { crdManifest } from '../harness/workloads';
 
 async function check(cluster: Cluster, args = '', input?: string) {
@@ -33,32 +33,33 @@ test('Plans that need a label which no node has get an error, and its command cu
     expect(await check(cluster)).toMatchObject({ code: 0, findings: [] });
   }));
 
-withUpstream(
-  "the Plans in RKE2's docs fail on tainted servers, an etcd-only node and a Windows node",
-  () =>
-    withCluster(
-      {
-        nodes: [
-          ...servers(2, {
-            taints: [{ key: 'CriticalAddonsOnly', value: 'true', effect: 'NoExecute' }],
-          }),
-          ...etcdOnly(1),
-          ...agents(1),
-          ...windows(1),
-        ],
-      },
-      async (cluster) => {
-        await cluster.apply(upstream('system-upgrade-controller.yaml'));
-        const { code, findings } = await check(cluster, join(UPSTREAM, 'rke2-docs-plans.yaml'));
-        expect(code).toBe(1);
-        expect(findings.map(({ id, nodes }) => `${id} ${nodes}`).sort()).toEqual([
-          'server-in-agent-plan etcd-1',
-          'taint-not-tolerated server-1,server-2',
-          'windows-in-plan windows-1',
-        ]);
-      },
-    ),
-);
+test("Plans like those in RKE2's docs fail on tainted servers, an etcd-only node and a Windows node", () =>
+  withCluster(
+    {
+      nodes: [
+        ...servers(2, {
+          taints: [{ key: 'CriticalAddonsOnly', value: 'true', effect: 'NoExecute' }],
+        }),
+        ...etcdOnly(1),
+        ...agents(1),
+        ...windows(1),
+      ],
+    },
+    async (cluster) => {
+      await cluster.apply(oldController());
+      const { code, findings } = await check(
+        cluster,
+        '-',
+        JSON.stringify({ kind: 'List', items: oldPlans() }),
+      );
+      expect(code).toBe(1);
+      expect(findings.map(({ id, nodes }) => `${id} ${nodes}`).sort()).toEqual([
+        'server-in-agent-plan etcd-1',
+        'taint-not-tolerated server-1,server-2',
+        'windows-in-plan windows-1',
+      ]);
+    },
+  ));
 
 const HEALTHY = {
   nodes: [

@@ -24,6 +24,7 @@ function jobFor(plan, node: string, { latestVersion, latestHash }) {
     'upgrade.cattle.io/node': node,
     'upgrade.cattle.io/version': latestVersion,
     [doneLabel(plan)]: latestHash,
+    ...plan.metadata.labels,
   };
   const container = {
     name: 'upgrade',

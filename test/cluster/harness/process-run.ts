@@ -212,7 +212,7 @@ export class ProcessRun extends PodRun {
   }
 
   private async actOut([step, plan]: string[], container): Promise<number> {
-    const version = container.image.split(':').pop().replace('-rke2', '+rke2');
+    const version = container.image.replace(/@.*/, '').split(':').pop().replace('-rke2', '+rke2');
     if (this.stopped) return 143;
     if (step === 'upgrade') return this.machine.upgrade(version);
     this.token ??= await writeRunFolder(this.client, this.pod, container, this.runFolder);

@@ -2,15 +2,18 @@
 import { chmodSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Yaml } from 'cdk8s';
+import { parse } from 'yaml';
+import { oldController, oldPlans } from '../../support/old-install';
 import { commandsIn } from '../../support/samples';
-import { CLI, NEW, OLD, synth } from '../../support/synth';
+import { APPS, CLI, NEW, OLD, parseYaml, runApp, synth } from '../../support/synth';
 import { PLANS, withCluster, type Cluster } from '../harness/cluster';
 import { begin, QUICK_GATE } from '../harness/drivers';
 import { expectCleanFinish, expectNothingMoves } from '../harness/expectations';
 import { agents, servers } from '../harness/nodes';
 import { sleep } from '../harness/processes';
-import { upstream, withUpstream } from '../harness/upstream';
 
+const OPTED_IN = { labels: { 'rke2-upgrade': 'true' } };
+const LEFT_OUT = { name: 'left-out', role: 'agent' as const, version: 'v1.34.8+rke2r1' };
 const SMALL = { suc: true, nodes: [...servers(1), ...agents(1)] };
 
 /** A user's project with this version synthesized, and a way to type in it. */
@@ -58,49 +61,62 @@ test('the walkthrough', () =>
     expect(await type(record)).toMatch(/Finished: 2 of 2[^]*rke2-upgrade-from-[^]*CHG-1042/);
   }));
 
-withUpstream("adopting touches no node, and other people's Plans survive uninstalling", () =>
-  withCluster(SMALL, async (cluster) => {
-    const type = project(cluster, OLD);
-    await cluster.applyCrds(upstream('crd.yaml'));
-    await cluster.followPlans();
-    const theirs = upstream('rke2-docs-plans.yaml').map((plan) => ({
-      ...plan,
-      spec: { ...plan.spec, channel: undefined, version: OLD },
-    }));
-    const patching = {
-      ...theirs[0],
-      metadata: { name: 'os', namespace: 'system-upgrade' },
-      spec: { version: 'noble', upgrade: { image: 'ubuntu' } },
-    };
-    await cluster.apply(
-      [...upstream('system-upgrade-controller.yaml'), ...theirs, patching],
-      'apply',
-    );
-    await cluster.until(
-      "upstream's Plans",
-      () => cluster.allComplete() && cluster.cordonedNow().length === 0,
-    );
-    cluster.observer.cordoned.clear();
+test("adopting touches no node and keeps to the old Plans' nodes, and other people's Plans survive uninstalling", () =>
+  withCluster(
+    { suc: true, nodes: [...servers(1, OPTED_IN), ...agents(1, OPTED_IN), LEFT_OUT] },
+    async (cluster) => {
+      const type = project(cluster, OLD);
+      await cluster.apply(oldController(), 'apply');
+      await cluster.followPlans();
+      const theirs = oldPlans({ version: OLD }, { key: 'rke2-upgrade', operator: 'Exists' });
+      const patching = {
+        ...theirs[0],
+        metadata: { name: 'os', namespace: 'system-upgrade' },
+        spec: { version: 'noble', upgrade: { image: 'ubuntu' } },
+      };
+      await cluster.apply([...theirs, patching], 'apply');
+      await cluster.until(
+        "upstream's Plans",
+        () => cluster.allComplete() && cluster.cordonedNow().length === 0,
+      );
+      cluster.observer.cordoned.clear();
 
-    for (const commands of commandsIn('docs/adopting.md')) await type(commands);
-    await cluster.gateSays(/Every node has settled/);
-    await cluster.until('our Plans', () => cluster.allComplete());
-    expect([...cluster.observer.cordoned, ...cluster.observer.restarted]).toEqual([]);
-    await begin(cluster, { version: NEW });
-    await expectCleanFinish(cluster);
+      await type('rm dist/*');
+      for (const commands of commandsIn('docs/adopting.md')) await type(commands);
+      await cluster.gateSays(/Every node has settled/);
+      await cluster.until('our Plans', () => cluster.allComplete());
+      expect([...cluster.observer.cordoned, ...cluster.observer.restarted]).toEqual([]);
+      const imported = parse(await type('cat cluster.yaml'));
+      await begin(cluster, { ...imported, version: NEW, paused: false });
+      await expectCleanFinish(cluster, { except: ['left-out'] });
+      expect(cluster.observer.restarted).toEqual(['server-1', 'agent-1']);
+      // The CRD is now the controller's own, which would prune a field that it does not know.
+      for (const plan of APPS.flatMap((app) => parseYaml(runApp(app))).filter(
+        ({ kind }) => kind === 'Plan',
+      )) {
+        const renamed = {
+          ...plan,
+          metadata: { ...plan.metadata, name: 'trial', namespace: 'default' },
+        };
+        const stored = await cluster.run(
+          'kubectl create --dry-run=server -o json -f -',
+          JSON.stringify(renamed),
+        );
+        expect(JSON.parse(stored).spec).toEqual(plan.spec);
+      }
 
-    const steps = commandsIn('docs/uninstalling.md');
-    for (const commands of steps.slice(0, -1)) await type(commands);
-    expect((await cluster.client.get(PLANS)).items.map(({ metadata }) => metadata.name)).toEqual([
-      'os',
-    ]);
-    expect(await type('kubectl get nodes -o yaml')).not.toMatch(/rke2-upgrade\/|plan\.upgrade/);
-    await type(steps.at(-1));
-    expect(
-      await type('kubectl get clusterroles,clusterrolebindings,namespaces,crds -o name'),
-    ).not.toMatch(/rke2-upgrade|namespace\/system-upgrade|plans/);
-  }),
-);
+      const steps = commandsIn('docs/uninstalling.md');
+      for (const commands of steps.slice(0, -1)) await type(commands);
+      expect((await cluster.client.get(PLANS)).items.map(({ metadata }) => metadata.name)).toEqual([
+        'os',
+      ]);
+      expect(await type('kubectl get nodes -o yaml')).not.toMatch(/rke2-upgrade\/|plan\.upgrade/);
+      await type(steps.at(-1));
+      expect(
+        await type('kubectl get clusterroles,clusterrolebindings,namespaces,crds -o name'),
+      ).not.toMatch(/rke2-upgrade|namespace\/system-upgrade|plans/);
+    },
+  ));
 
 const [retry, leaveOut, ...untested] = commandsIn('docs/recovering.md');
 

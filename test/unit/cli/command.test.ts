@@ -136,7 +136,7 @@ test.each([
   ['check --offline missing.yaml', 'missing.yaml: no such file or folder'],
   [
     `check --offline ${saved('tab.yaml', 'kind: Plan\nmetadata:\n\tname: a\n')}`,
-    'tab.yaml:3: tab characters',
+    'tab.yaml:3: Tabs are not allowed',
   ],
   [
     `check --offline ${saved('notes.yaml', 'just: notes\n')}`,

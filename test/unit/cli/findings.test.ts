@@ -1,12 +1,16 @@
 import { check } from '../../../lib/cli/check';
+import { savedSource } from '../../../lib/cli/cluster/sources';
 import { SEVERITIES } from '../../../lib/cli/finding';
 import { status } from '../../../lib/cli/status';
 import { agents, etcdOnly, servers, windows } from '../../cluster/harness/nodes';
+import { pdbManifest } from '../../cluster/harness/workloads';
+import { withPasted } from './pasting';
 import {
   ago,
   claimOf,
   configMapObject,
   findings as hostFindings,
+  HASH,
   ledgerObject,
   nodeObjects,
   NOW,
@@ -20,7 +24,7 @@ import { volumeObjects } from '../../support/storage';
 import { APPS, find, NEW, parseYaml, runApp, synth } from '../../support/synth';
 import { CONTROL_PLANE, handWritten, NODES } from './hand-written';
 
-type Case = Scene & { metrics?: string; target?: string };
+type Case = Scene & { metrics?: string; target?: string; refusal?: string };
 
 const ours = (scene: Partial<Case> = {}): Case => ({ nodes: NODES, ...scene });
 const agentPlan = (fields: object, scene?: Partial<Scene>) =>
@@ -123,6 +127,31 @@ const cniBrokenFor = (seconds: number, chartsBefore = {}) => {
 const window = { days: ['sat'], startTime: '19:00', endTime: '23:00' };
 const taints = [{ key: 'gpu', value: 'yes', effect: 'NoSchedule' }];
 
+/** Two Plans for agents, each with the Plan that it waits for. */
+const twoPools = (...awaited: string[]) =>
+  handWritten((_, __, objects) => {
+    const plan = objects.pop();
+    for (const [index, name] of ['a', 'b'].entries()) {
+      const pool = { ...structuredClone(plan), metadata: { ...plan.metadata, name } };
+      pool.spec.prepare.args[1] = awaited[index];
+      pool.spec.nodeSelector.matchExpressions.push({
+        key: 'kubernetes.io/hostname',
+        operator: ['In', 'NotIn'][index],
+        values: ['agent-1'],
+      });
+      objects.push(pool);
+    }
+  });
+const drainedAtTarget = (labels: Record<string, string>) =>
+  agentPlan({ drain: {} }, { nodes: [...servers(1), ...agents(1, { version: NEW, labels })] });
+const instanceManagers = ['agent-1', 'agent-2'].flatMap((node) => [
+  podObject(`manager-${node}`, node, {
+    labels: { node },
+    owner: { kind: 'InstanceManager', name: node },
+  }),
+  pdbManifest(`manager-${node}`, { node }, { minAvailable: 1 }),
+]);
+
 const channelFailure = (secondsAgo: number, latestVersion?: string) =>
   ours({
     props: { version: undefined, channel: 'stable' },
@@ -177,20 +206,41 @@ const CASES: Record<keyof typeof SEVERITIES, [Case, Case, string]> = {
   'upgrade-image-tag': [
     agentPlan({ upgrade: { image: 'corp:5000/rke2-upgrade:latest' } }),
     agentPlan({ upgrade: { image: 'corp:5000/rke2-upgrade' } }),
-    'image: corp:5000/rke2-upgrade',
+    'image: "corp:5000/rke2-upgrade"',
   ],
   'different-targets': [
     agentPlan({ version: 'v1.34.11+rke2r1' }),
     agentPlan({ version: 'v1.34.10-rke2r1' }),
     'agent-plan v1.34.11+rke2r1',
   ],
-  'prepare-waits-for-nothing': [
-    waitingFor('prepare'),
-    handWritten(),
-    'args: [prepare, server-plan]',
-  ],
+  'prepare-waits-for-nothing': [waitingFor('prepare'), handWritten(), '["prepare","server-plan"]'],
   'prepare-waits-for-itself': [waitingFor('prepare', 'agent-plan'), handWritten(), 'for ever'],
   'prepare-plan-missing': [waitingFor('prepare', 'rke2-server'), handWritten(), 'rke2-server'],
+  'prepare-cycle': [
+    twoPools('b', 'a'),
+    twoPools('server-plan', 'a'),
+    'a and b wait for each other',
+  ],
+  'agents-wait-for-nobody': [
+    agentPlan({ prepare: undefined }),
+    handWritten(),
+    '"prepare","server-plan"',
+  ],
+  'needless-drain': [
+    drainedAtTarget({}),
+    drainedAtTarget({ 'plan.upgrade.cattle.io/agent-plan': HASH }),
+    'would drain agent-1',
+  ],
+  'pod-refused': [
+    { ...ours(), refusal: 'needs a label' },
+    { ...ours(), refusal: 'violates PodSecurity' },
+    'needs a label',
+  ],
+  'longhorn-unchecked': [
+    handWritten(undefined, { more: instanceManagers }),
+    handWritten(),
+    'volumes were not read',
+  ],
   'plan-rejected': [
     editing('Plan', ({ status: own }) => {
       own.conditions = [
@@ -268,7 +318,7 @@ const CASES: Record<keyof typeof SEVERITIES, [Case, Case, string]> = {
   'hostname-mismatch': [
     ours(extra({ labels: { 'kubernetes.io/hostname': 'nine' } })),
     ours(extra({})),
-    'kubernetes.io/hostname=agent-9',
+    'Do not change the label',
   ],
   'server-unhealthy': [
     ours({ edit: (objects) => (find(objects, 'Pod', 'etcd-server-2').status.conditions = []) }),
@@ -442,8 +492,8 @@ const CASES: Record<keyof typeof SEVERITIES, [Case, Case, string]> = {
   ],
 };
 
-async function findingsIn({ metrics, target, ...scene }: Case) {
-  const source = sourceOf(sceneObjects(scene), { metrics });
+async function findingsIn({ metrics, target, refusal, ...scene }: Case) {
+  const source = { ...sourceOf(sceneObjects(scene), { metrics }), tryPod: async () => refusal };
   return [...(await check(source)).findings, ...(await status(source, { target })).findings];
 }
 
@@ -610,4 +660,124 @@ test('a member that has long been broken fails the check, as it would hold the g
     false,
     [{ id: 'workload-blocks', nodes: ['agent-1', 'agent-2'] }],
   ]);
+});
+
+test('Longhorn is one note, however many nodes it has', async () => {
+  expect((await findingsIn(CASES['longhorn-unchecked'][0])).map(({ id }) => id)).toEqual([
+    'longhorn-unchecked',
+  ]);
+});
+
+const byZone = (prepare?: object) =>
+  handWritten((_, server, objects) => {
+    const second = structuredClone(find(objects, 'Plan', 'server-plan'));
+    const hostnames = (operator: string) => ({
+      key: 'kubernetes.io/hostname',
+      operator,
+      values: ['server-1'],
+    });
+    server.nodeSelector.matchExpressions.push(hostnames('In'));
+    second.spec.nodeSelector.matchExpressions.push(hostnames('NotIn'));
+    objects.push({
+      ...second,
+      metadata: { ...second.metadata, name: 'zone-b' },
+      spec: { ...second.spec, prepare },
+    });
+  });
+const patchingOs = (concurrency: number) => ({
+  more: [
+    object('Plan', 'os', 'system-upgrade', {
+      apiVersion: 'upgrade.cattle.io/v1',
+      spec: {
+        version: 'noble',
+        cordon: true,
+        concurrency,
+        nodeSelector: {},
+        upgrade: { image: 'ubuntu' },
+      },
+    }),
+  ],
+});
+const besideOs = () => handWritten((_, __, objects) => objects.push(...patchingOs(1).more));
+const pressed = { taints: [{ key: 'node.kubernetes.io/disk-pressure', effect: 'NoSchedule' }] };
+
+test.each<[string, Case, string[]]>([
+  ['servers in a Plan for each zone', byZone(), ['servers-together']],
+  [
+    'one of those waiting for the other',
+    byZone({ image: 'rancher/rke2-upgrade', args: ['prepare', 'server-plan'] }),
+    ['prepare-waits-for-itself'],
+  ],
+  ['a Plan that reboots two servers at once', ours(patchingOs(2)), ['servers-together']],
+  ['one that reboots servers beside stock Plans', besideOs(), ['servers-together']],
+  ['the same beside the gate, which counts its Jobs', ours(patchingOs(1)), []],
+  ["pressure's own taint", handWritten(undefined, extra(pressed)), ['node-blocks']],
+])('%s', async (_, scene, ids) => {
+  expect((await check(sourceOf(sceneObjects(scene)))).findings.map(({ id }) => id)).toEqual(ids);
+});
+
+test('with no cluster, servers are known by their selector', async () => {
+  const plans = sceneObjects(
+    handWritten(
+      (agent, server) => Object.assign(server, { concurrency: 2 }) && delete agent.prepare,
+    ),
+  ).slice(-2);
+  const { findings } = await check(savedSource([]), plans);
+  expect(findings.map(({ id }) => id)).toEqual(['agents-wait-for-nobody', 'servers-together']);
+});
+
+test.each([
+  [{ nodeSelector: { matchLabel: { a: 'b' } } }, 'Write matchLabels.'],
+  [{ drain: { force: 'yes' } }, 'without quotes'],
+  [{ drain: { deleteEmptyDirData: false } }, 'Write deleteEmptydirData.'],
+  [{ nodeSelector: { tier: 'web' } }, 'Use one of matchLabels'],
+  [{ imagePullSecrets: 'hunter2' }, 'imagePullSecrets: a string'],
+  [{ chanel: 'https://corp/?token=hunter2' }, 'Write channel.'],
+  [{ version: undefined, channel: 'https://corp/stable?token=hunter2' }, 'https://corp/stable?***'],
+])('a Plan with %j is told, and no secret with it: %s', async (fields, words) => {
+  const said = JSON.stringify(await findingsIn(agentPlan(fields)));
+  expect([said.includes(words), said.includes('hunter2')]).toEqual([true, false]);
+});
+
+const optIn = { key: 'rke2-upgrade', operator: 'Exists' };
+const PASTED: [string, Case][] = [
+  ...Object.entries(CASES).map(([id, [scene]]): [string, Case] => [id, scene]),
+  ['node-not-ready', handWritten(undefined, extra({ downFor: 60 }))],
+  [
+    'node-not-ready',
+    requiring(optIn, {
+      nodes: [...servers(1), ...agents(2, { labels: { 'rke2-upgrade': 'true' }, downFor: 60 })],
+    }),
+  ],
+  ['selects-no-node', requiring({ ...optIn, operator: 'In', values: ['true'] })],
+  ['node-in-no-plan', requiring(optIn, extra({ labels: { 'rke2-upgrade': 'true' } }))],
+  ['hostname-mismatch', handWritten(undefined, beside({ name: 'x'.repeat(64), role: 'agent' }))],
+  ['prepare-plan-missing', twoPools('masters', 'masters')],
+  ['server-in-agent-plan', agentPlan({ nodeSelector: {} })],
+];
+
+test('pasting all that check offers ends those findings, brings no new error, and restarts no node that it said to leave out', async () => {
+  let pasted = 0;
+  for (const [id, scene] of PASTED) {
+    const objects = sceneObjects(scene);
+    const before = await check(sourceOf(objects));
+    const offered = before.findings.filter((one) => withPasted(objects, one));
+    pasted += offered.length;
+    const after = await check(sourceOf(objects));
+    const isLeft = (one) => offered.some(({ id, plan }) => id === one.id && plan === one.plan);
+    const isNewError = (one) =>
+      one.severity === 'error' && !before.findings.some(({ id }) => id === one.id);
+    expect({ id, left: after.findings.filter((one) => isLeft(one) || isNewError(one)) }).toEqual({
+      id,
+      left: [],
+    });
+    const leftOut = offered
+      .filter(({ paste }) => paste.includes('=disabled'))
+      .flatMap(({ nodes }) => nodes);
+    expect({ id, restarted: after.restarts.filter((node) => leftOut.includes(node)) }).toEqual({
+      id,
+      restarted: [],
+    });
+  }
+  expect(pasted).toBeGreaterThan(30);
 });

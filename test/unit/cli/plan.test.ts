@@ -101,7 +101,8 @@ test('in mid-rollout, nodes go beside those that are under way', async () => {
     props: { agents: { concurrency: 3 } },
     more: [ledgerObject([claimOf('agent-1', 'agent-plan')], { settledAt: { 'agent-plan': 1 } })],
   });
-  expect(durationMs).toBe(2 * MINUTE);
+  // The second of the two that are admitted waits for SUC to start the first one's Job.
+  expect(durationMs).toBe(2 * MINUTE + 600);
 });
 
 test.each<[string, Partial<Scene>]>([

@@ -1,4 +1,6 @@
 import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { ApiObject, Chart, JsonPatch, Testing } from 'cdk8s';
 import { Construct } from 'constructs';
 import { PlanCrd, RollingRke2Upgrade, SystemUpgradeController } from '../../../lib';
@@ -103,6 +105,7 @@ test('the construct loads no Kubernetes client', () => {
     ['-p', "require('cdk8s-rke2-upgrade'); Object.keys(require.cache).join()"],
     { cwd: ROOT, encoding: 'utf8' },
   );
-  expect(loaded).toContain('rolling-rke2-upgrade');
+  expect(readFileSync(join(ROOT, 'build/bundle/index.js'), 'utf8')).not.toContain('client-node');
+  expect(loaded).toContain('bundle/index.js');
   expect(loaded).not.toContain('@kubernetes');
 });

@@ -120,7 +120,7 @@ test('a registry goes before every image but an override, and the list to mirror
   expect(new Set(used)).toEqual(
     new Set(images.map((image) => image.replace(':v1.34.10-rke2r1', ''))),
   );
-  for (const { kind, spec } of objects.filter((object) => object.spec))
+  for (const { kind, spec } of objects.filter(({ kind }) => /^(Plan|Deployment)$/.test(kind)))
     expect((kind === 'Plan' ? spec : spec.template.spec).imagePullSecrets).toEqual([
       { name: 'login' },
     ]);

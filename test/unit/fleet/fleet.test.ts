@@ -119,7 +119,7 @@ test.each(
     ['paused: true\npools:\n  - name: a\n', ':3: pools[0].nodeLabel is missing: it is required'],
     ['paused: true\n---\npaused: false\n', ':3: a second YAML document'],
     [`version:${NEW}\n`, ':1: this is not a map of props'],
-    ['agents: *nowhere\n', ': Unresolved alias'],
+    ['agents: *nowhere\n', ':1: the alias *nowhere has no anchor above it'],
     ['#'.repeat(6 * 2 ** 20), ': the file is over the limit of 5 MiB'],
   ].map(([text, message]) => ({ text, message })),
 )('refuses with a.yaml$message', ({ text, message }) => {

@@ -1,9 +1,13 @@
 import type * as v from 'valibot';
+import { asTag } from '../../../rules/versions/version';
 import { optional, options } from '../declare';
 import * as value from '../values';
 
 /** Its default is filled in later, since `registry` is not put before a given image. */
-function image(schema: v.GenericSchema<string>, about: { summary: string; default: string }) {
+function image<Given>(
+  schema: v.GenericSchema<unknown, Given>,
+  about: { summary: string; default: string },
+) {
   const prop = optional(schema, { summary: about.summary, defaultText: `'${about.default}'` });
   return { ...prop, defaultImage: about.default };
 }
@@ -18,12 +22,13 @@ const roles = {
     // The last tag that was published. Never derive it from the RKE2 version.
     default: 'rancher/kubectl:v1.36.2',
   }),
-  upgrade: image(value.untaggedImage, {
-    summary: 'Replaces RKE2. It takes no tag: the version is its tag.',
+  upgrade: image(value.releaseImages, {
+    summary:
+      'Replaces RKE2. The version is its tag. To pin a digest, give that tag too, and with `via` a list.',
     default: 'rancher/rke2-upgrade',
   }),
-  windowsUpgrade: image(value.untaggedImage, {
-    summary: "Carries RKE2's Windows tarball and its checksum in `/bin`. It takes no tag either.",
+  windowsUpgrade: image(value.releaseImages, {
+    summary: "Carries RKE2's Windows tarball and its checksum in `/bin`. Like `upgrade`.",
     default: 'rancher/system-agent-installer-rke2',
   }),
   gate: image(value.taggedImage, {
@@ -32,16 +37,33 @@ const roles = {
   }),
 };
 
-export const images = options('Images', roles);
+export const images = options('Images', {
+  ...roles,
+  runtime: optional(value.releaseImages, {
+    summary:
+      "What the host check pulls to prove that the node can get RKE2's runtime. Like `upgrade`.",
+    defaultText: "`rancher/rke2-runtime`, from RKE2's `system-default-registry`",
+  }),
+});
 
-export type ImageRole = keyof typeof roles;
-export type ImagesConfig = Readonly<Record<ImageRole, string>>;
+/** Those that have an image for each release. */
+export const RELEASE_ROLES = ['upgrade', 'windowsUpgrade', 'runtime'] as const;
+export type ReleaseRole = (typeof RELEASE_ROLES)[number];
+export type ImageRole = Exclude<keyof typeof roles, ReleaseRole>;
 
-export function completeImages(given: Partial<ImagesConfig> = {}, registry?: string): ImagesConfig {
+type Given = v.InferOutput<typeof images>;
+export type ImagesConfig = Given & Required<Pick<Given, keyof typeof roles>>;
+
+export function completeImages(given: Given = {}, registry?: string): ImagesConfig {
   const prefix = registry ? `${registry}/` : '';
   const references = Object.entries(roles).map(([role, { defaultImage }]) => [
     role,
-    given[role as ImageRole] ?? prefix + defaultImage,
+    given[role as keyof typeof roles] ?? prefix + defaultImage,
   ]);
-  return Object.fromEntries(references) as ImagesConfig;
+  return { ...given, ...Object.fromEntries(references) } as ImagesConfig;
+}
+
+/** The repository as it is, or the reference that is pinned to this release. */
+export function imageAt(given: string | readonly string[], version = ''): string | undefined {
+  return [given].flat().find((one) => (value.tagOf(one) ?? asTag(version)) === asTag(version));
 }

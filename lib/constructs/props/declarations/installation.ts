@@ -4,6 +4,7 @@ import { list, oneOf } from '../combinators';
 import { optional, shared } from '../declare';
 import * as value from '../values';
 import { images } from './images';
+import { podLabels, resources } from './pods';
 import { proxy } from './proxy';
 
 export const installation = shared('InstallationProps', {
@@ -23,6 +24,8 @@ export const installation = shared('InstallationProps', {
     summary: 'A registry, with an optional port and path, that is put before every default image.',
   }),
   images: optional(images, { summary: 'Whole image references, used as written.' }),
+  podLabels: optional(podLabels, { summary: 'Labels for every pod that the rollout causes.' }),
+  resources: optional(resources, { summary: 'Requests and limits for those pods.', default: {} }),
   imagePullSecrets: optional(list(value.objectName), {
     summary: 'Secrets in `namespace` to pull images with.',
   }),

@@ -1,0 +1,3 @@
+import { policyScenarios } from '../policy-scenarios';
+
+policyScenarios({ suc: true });

@@ -1,0 +1,7 @@
+module app
+
+go 1.24
+
+require example.com/cdk8s-rke2-upgrade/rke2upgrade v0.0.0
+
+replace example.com/cdk8s-rke2-upgrade/rke2upgrade => ./rke2upgrade

@@ -1,0 +1,13 @@
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>test</groupId>
+  <artifactId>app</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>cdk8s.rke2upgrade</groupId>
+      <artifactId>cdk8s-rke2-upgrade</artifactId>
+      <version>0.1.0</version>
+    </dependency>
+  </dependencies>
+</project>
