@@ -184,6 +184,16 @@ function* windowsNodes(subject: Subject): Iterable<Finding> {
   );
 }
 
+/** Hand-written Plans ask for an opt-in label that is easily forgotten. Ours ask for one only if their `nodeSelector` says so. */
+function isNarrowedOnPurpose(subject: Subject): boolean {
+  const { plans } = subject;
+  const tests = (plan: Plan, wanted: Requirement['operator']): boolean =>
+    requirementsIn(plan).some(({ key, operator }) => key === OPT_OUT_LABEL && operator === wanted);
+  const needsNoOptIn = (plan: Plan): boolean =>
+    isGated(plan) || (tests(plan, 'NotIn') && !tests(plan, 'Exists'));
+  return plans.every(needsNoOptIn) && plans.some((plan) => subject.nodesOf(plan).length > 0);
+}
+
 function* coverage(subject: Subject, toBeLabelled: ReadonlySet<string>): Iterable<Finding> {
   const { plans } = subject;
   const missed = subject.nodes.filter(
@@ -194,24 +204,11 @@ function* coverage(subject: Subject, toBeLabelled: ReadonlySet<string>): Iterabl
       !isLeftOutOnPurpose(node, subject),
   );
   if (missed.length > 0 && plans.length > 0) {
-    // Plans that nobody has to opt in to leave a node out only where someone has narrowed them.
-    const narrowed =
-      plans.every((plan) =>
-        requirementsIn(plan).some(
-          ({ key, operator }) => key === OPT_OUT_LABEL && operator === 'NotIn',
-        ),
-      ) &&
-      !plans.some((plan) =>
-        requirementsIn(plan).some(
-          ({ key, operator }) => key === OPT_OUT_LABEL && operator === 'Exists',
-        ),
-      ) &&
-      plans.some((plan) => subject.nodesOf(plan).length > 0);
     // Unlike our own label, SUC's is never an opt-in, and does not overwrite one that another fix sets.
     const key = plans.every(isGated) ? OPT_OUT_LABEL : planLabel(plans[0]?.name ?? '');
     const details = { nodes: missed, paste: labelCommand(missed, `${key}=disabled`) };
     yield finding(
-      narrowed ? 'node-left-out' : 'node-in-no-plan',
+      isNarrowedOnPurpose(subject) ? 'node-left-out' : 'node-in-no-plan',
       `No Plan selects ${listed(missed)}.`,
       "Widen a Plan's nodeSelector. If it is meant, say so:",
       details,

@@ -27,6 +27,6 @@ export async function runOrThrow(
   input?: string,
 ): Promise<string> {
   const { code, stdout, stderr } = await shell(command, input);
-  if (code !== 0) throw new Error(`${command}: ${stderr}`);
+  if (code !== 0) throw new Error(`${command}: ${stdout}${stderr}`);
   return stdout;
 }

@@ -113,3 +113,21 @@ test("Plans like those in RKE2's docs, imported and synthesized, check clean", a
   expect(props).toEqual({ channel: 'stable', paused: true, agents: { concurrency: 1 } });
   expect((await check(source, synth(props))).findings).toEqual([]);
 });
+
+test('a node that never opted in is left out on purpose, which is no error', async () => {
+  const labels = { 'rke2-upgrade': 'true' };
+  const nodes = [
+    ...servers(1, { labels }),
+    ...agents(1, { labels }),
+    { name: 'old', role: 'agent' },
+  ];
+  const source = sourceOf([
+    ...nodes.flatMap(nodeObjects),
+    ...oldController(),
+    ...oldPlans({ version: NEW }, { key: 'rke2-upgrade', operator: 'Exists' }),
+  ]);
+  const { findings } = await check(source, synth((await importCluster(source)).props));
+  expect(findings.filter(({ nodes }) => nodes?.includes('old'))).toMatchObject([
+    { id: 'node-left-out', severity: 'warning' },
+  ]);
+});
