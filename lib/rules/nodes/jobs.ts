@@ -1,7 +1,13 @@
 /** SUC's Jobs, as far as the gate has to look after them. */
 import { nodeRef, kubectl, type Hold } from '../hold';
 import { isFinished, type Job, type Node, type ObjectEvent, type Pod } from '../model';
-import { HOSTNAME_LABEL, STEP_PLAN_PREFIX, SUC_LABEL } from '../names';
+import {
+  ADMITTED_PLAN_LABEL,
+  HOSTNAME_LABEL,
+  planLabel,
+  STEP_PLAN_PREFIX,
+  SUC_LABEL,
+} from '../names';
 import { planNamed, type Rollout } from '../rollout/rollout';
 import { isGated } from '../rollout/stages';
 import { listedPlans } from '../state/settings';
@@ -39,6 +45,12 @@ export const jobPodsOn = (rollout: Rollout, node: string): Pod[] =>
 /** A deleted Job's pod may still be at work, and a Job with no pod may still start one. */
 export const hasJob = (rollout: Rollout, node: string): boolean =>
   jobsOn(rollout, node).length > 0 || jobPodsOn(rollout, node).some((pod) => !isFinished(pod));
+
+/** SUC labels a node whose Job has completed, so this one's has not just expired. */
+export function awaitsItsJob(rollout: Rollout, { name, labels }: Node): boolean {
+  const plan = labels[ADMITTED_PLAN_LABEL];
+  return plan !== undefined && !(planLabel(plan) in labels) && !hasJob(rollout, name);
+}
 
 /** The end of a container's termination message, without the upgrade script's trace. */
 export function lastWordsIn(message: string): string {

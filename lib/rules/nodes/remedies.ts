@@ -1,7 +1,7 @@
 /** What a person can do about a node that is not healthy. */
 import { kubectl, rke2Rollout, type Command, type Remedy } from '../hold';
 import type { Node } from '../model';
-import { OPT_OUT_LABEL } from '../names';
+import { OPT_OUT_LABEL, SUC_LABEL } from '../names';
 import type { Rollout } from '../rollout/rollout';
 import { quoted } from '../wording';
 import { isLongGone } from './node-health';
@@ -49,6 +49,14 @@ export function remedyFor(rollout: Rollout, broken: Node): Remedy {
   return {
     advice: `Repair ${name}, or put a version that mends it in this one's place, which it then gets first.`,
     commands: isServer(broken) ? [seeWhy] : [seeWhy, leaveOut(broken)],
+  };
+}
+
+export function noJobRemedy({ namespace }: Rollout): Remedy {
+  const controller = `${SUC_LABEL.controller},!${SUC_LABEL.plan}`;
+  return {
+    advice: 'The controller is down, or a quota or a policy refuses the Job.',
+    commands: [kubectl('To see why', '-n', namespace, 'logs', '-l', controller)],
   };
 }
 

@@ -4,9 +4,9 @@ import { nodeRef, type Hold, type Remedy } from '../hold';
 import { qualified } from '../model';
 import { drainFor, drainOf } from '../nodes/drain';
 import { hookFailure } from '../nodes/hooks';
-import { jobPodsOn, jobsOn, refusalOfJob } from '../nodes/jobs';
+import { awaitsItsJob, jobPodsOn, jobsOn, refusalOfJob } from '../nodes/jobs';
 import { kubeletTrouble, nodeTrouble } from '../nodes/node-health';
-import { accept, leaveOut, refusalRemedy, remedyFor, retry } from '../nodes/remedies';
+import { accept, leaveOut, noJobRemedy, refusalRemedy, remedyFor, retry } from '../nodes/remedies';
 import { isServer } from '../nodes/roles';
 import { whyUnsettled } from '../nodes/settling';
 import { hasNoTriesLeft } from '../state/claim';
@@ -25,11 +25,11 @@ const halt = ({ node }: OpenClaim, what: string, { advice, commands }: Remedy): 
 export const isAwaitingRestart = (open: OpenClaim): boolean =>
   open.state === 'current' && !hasRestarted(open);
 
-function jobRemedy({ node, record }: OpenClaim): Remedy {
+function jobRemedy({ node, record }: OpenClaim, withoutLastWords: string): Remedy {
   return {
     advice: record?.lastWords
       ? `Its Job last said: ${quoted(record.lastWords)}.`
-      : "Look at RKE2's log on the host.",
+      : withoutLastWords,
     commands: isServer(node) ? [retry(node)] : [retry(node), leaveOut(node)],
   };
 }
@@ -81,8 +81,10 @@ export function haltedBy(
 ): Hold | undefined {
   const { node, claim } = open;
   const isAwaited = isAwaitingRestart(open);
-  if (isAwaited && hasNoTriesLeft(claim))
-    return halt(open, `${claim.failedJobs} Jobs have failed on ${node.name}`, jobRemedy(open));
+  if (isAwaited && hasNoTriesLeft(claim)) {
+    const remedy = jobRemedy(open, 'Each vanished before its end: find what deletes them.');
+    return halt(open, `${claim.failedJobs} Jobs have failed on ${node.name}`, remedy);
+  }
   const failed = hookHalt(rollout, open) ?? (isAwaited ? refusedJobHalt(rollout, open) : undefined);
   if (failed) return failed;
   const stuckDrain = isAwaited ? drainHalt(rollout, open) : undefined;
@@ -95,7 +97,10 @@ export function haltedBy(
   if (obstacle) return halt(open, `${late}, and ${obstacle.reason.slice(0, -1)}`, obstacle);
 
   const what = `${late} and ${trouble}`;
-  if (isAwaited && !kubeletTrouble(rollout, node)) return halt(open, what, jobRemedy(open));
+  if (isAwaited && !kubeletTrouble(rollout, node))
+    return awaitsItsJob(rollout, node)
+      ? halt(open, `${late}, and SUC has made no Job for it`, noJobRemedy(rollout))
+      : halt(open, what, jobRemedy(open, "Look at RKE2's log on the host."));
   if (nodeTrouble(rollout, node)) return halt(open, what, remedyFor(rollout, node));
   return halt(open, what, {
     advice: 'Repair that, or pin a version that mends it.',

@@ -176,6 +176,23 @@ describe('a Job', () => {
     expect((await lookTwice(apartMs, state, {}, scene)).claim.failedJobs).toBe(failedJobs);
   });
 
+  test.each([
+    ['never appears', {}, 'SUC has made no Job for it', 'The controller is down'],
+    [
+      'has ended without a restart',
+      { 'plan.upgrade.cattle.io/agent-plan': HASH },
+      'still reports',
+      "RKE2's log",
+    ],
+  ])('that %s halts the rollout with that cause', async (_, labels, reason, advice) => {
+    const state = { labels: { ...ADMITTED, ...labels } };
+    expect((await look(state, { at: NOW - 3_600_000 })).hold).toMatchObject({
+      id: 'halted',
+      reason: expect.stringContaining(reason),
+      advice: expect.stringContaining(advice),
+    });
+  });
+
   test('is started again only once SUC has seen the node leave', async () => {
     const claim = { step: 'drain', failedJobs: 2, hadJob: true };
     expect((await look({ cordoned: true }, claim, { edit: applying })).admitted).toBeUndefined();
