@@ -1,137 +1,134 @@
 import { appendFileSync } from 'node:fs';
-import { seeded } from '../../support/random';
-import { NEW } from '../../support/synth';
+import { seeded, type Random } from '../../support/random';
+import { synthReleased } from '../../support/released';
+import { LONG_ROUTE, routeOf, START } from '../../support/routes';
+import { NEW, OLD } from '../../support/synth';
 import { ApiProxy } from '../harness/api-proxy';
-import { withCluster } from '../harness/cluster';
+import { withCluster, type Cluster } from '../harness/cluster';
 import { QUICK_GATE } from '../harness/drivers';
 import { agents, names, servers } from '../harness/nodes';
 import { sleep } from '../harness/processes';
-import { FAULTS, useSettableClocks, type Trial } from './faults';
+import { FAULTS, useSettableClocks } from './faults';
+import { outcomeOf } from './outcome';
+import { Trial } from './trial';
 
+const KINDS = Object.keys(FAULTS);
 /** Such as `7` or `1-100,250`. */
-const SEEDS = (process.env.FAULT_SEEDS ?? '1-17').split(',').flatMap((range) => {
+const SEEDS = (process.env.FAULT_SEEDS ?? `1-${KINDS.length}`).split(',').flatMap((range) => {
   const [first, last = first] = range.split('-').map(Number);
   return Array.from({ length: last - first + 1 }, (_, index) => first + index);
 });
-const KINDS = Object.keys(FAULTS);
 const NODES = [...servers(3), ...agents(4)];
 
-/** Whether what `status` blames is so, by what the trial did and what the machines truly run. */
-function isTrue({ cluster, dead, props }: Trial, node: string, reason: string): boolean {
-  const isPast = (name: string) =>
-    cluster.kubelets.machines
-      .get(name)
-      .version.localeCompare(props.version, 'en', { numeric: true }) > 0;
-  if (/down for over/.test(reason)) return dead.size > 0;
-  if (/has not been Ready/.test(reason)) return dead.has(node);
-  if (/runs a later version/.test(reason)) return isPast(node);
-  const [, overdue, trouble] =
-    /halted: (\S+) was admitted over \S+ ago,? and (.*)/.exec(reason) ?? [];
-  if (!overdue) return false;
-  const app = /waiting for \w+ default\/(\w+)/.exec(trouble)?.[1];
-  return app
-    ? cluster.observer.servingCount(app) < 3
-    : dead.has(overdue) || [...dead].some((name) => trouble.includes(name));
+const PATCH = {
+  from: OLD,
+  target: { version: NEW },
+  otherTargets: [NEW.replace('r1', 'r2'), 'v1.34.11+rke2r1', 'v1.35.7+rke2r1', OLD],
+};
+const ROLLOUTS = {
+  'a patch': PATCH,
+  'a route': { from: START, target: routeOf(2), otherTargets: ['v1.30.15+rke2r1', LONG_ROUTE[2]] },
+  'over the last release': PATCH,
+};
+
+function workloadsFor(random: Random) {
+  const budgeted = [
+    { name: 'mongo', on: random.some(names(NODES), 3) },
+    { name: 'queue', on: random.some(names(agents(4)), 3), pdb: { maxUnavailable: 1 } },
+    { name: 'web', on: random.some(names(NODES), 3), kind: 'Deployment' as const },
+  ].map((workload) => ({
+    ...workload,
+    movable: true,
+    mayLose: 1,
+    warmUpMs: random.between(300, 2500),
+  }));
+  return [...budgeted, { name: 'kured', kind: 'DaemonSet' as const }];
 }
 
-/** Follows the rollout as a pipeline would. */
-async function outcomeOf(trial: Trial): Promise<'finished' | 'halted'> {
-  const { cluster, props } = trial;
-  const { stdout, stderr } = await cluster.cli(
-    `status --wait --timeout 200s --target ${props.version} -o json`,
+const momentFrom = (random: Random) => ({
+  afterRestarts: random.between(0, 6),
+  thenMs: random.between(0, 2500),
+});
+
+async function reach(cluster: Cluster, { afterRestarts, thenMs }): Promise<void> {
+  // An earlier fault may have stopped the rollout short of this moment.
+  await cluster
+    .until('the moment', () => cluster.observer.restarts.length >= afterRestarts, 45_000)
+    .catch(() => undefined);
+  await sleep(thenMs);
+}
+
+/** Every kind leads in turn, so that a run of as many seeds as kinds covers them all. */
+function faultsFor(seed: number, random: Random) {
+  const first = KINDS[seed % KINDS.length];
+  const rest = KINDS.filter((kind) => kind !== first);
+  return [first, ...random.some(rest, 2)].map((kind) => ({ kind, ...momentFrom(random) }));
+}
+
+function ourBreaches({ cluster, excused }: Trial): string[] {
+  const { breaches, hasty } = cluster.observer;
+  // The last release's gate ran in each Job, and did not wait for static pods.
+  const byLastRelease = cluster.kubelets.logs
+    .filter(({ plan, line }) => plan && line.includes('Admitting'))
+    .map(({ node }) => node);
+  const isBy = (nodes: string[], breach: string) =>
+    nodes.some(
+      (node) => breach.includes(`${node} restarted`) || breach.endsWith(`on ${node} stopped`),
+    );
+  return [...breaches, ...hasty.filter((breach) => !isBy(byLastRelease, breach))].filter(
+    (breach) => !isBy([...excused], breach),
   );
-  const { state, nodes, findings } = JSON.parse(stdout);
-  const blamed = [
-    ...nodes.filter(({ halts }) => halts),
-    ...findings
-      .filter(({ severity }) => severity === 'error')
-      .map(({ nodes: [name] = [], cause, fix }) => ({ name, reason: cause, remedy: fix })),
-  ];
-  if (state === 'done') {
-    await cluster.until('every Plan to complete', () => cluster.allComplete());
-    expect(
-      Object.entries(cluster.versions()).filter(([, version]) => version !== props.version),
-    ).toEqual([]);
-    expect(cluster.cordonedNow()).toEqual([]);
-    return 'finished';
-  }
-  if (state !== 'halted') throw new Error(`It neither finished nor halted:\n${stderr}`);
-  expect(
-    blamed.filter(({ name, reason, remedy }) => !isTrue(trial, name, `${reason} ${remedy}`)),
-  ).toEqual([]);
-  return 'halted';
 }
 
 test.concurrent.each(SEEDS)(
   'seed %i',
   async (seed) => {
     const random = seeded(seed);
-    const workloads = [
-      { name: 'mongo', on: random.some(names(NODES), 3) },
-      { name: 'queue', on: random.some(names(agents(4)), 3), pdb: { maxUnavailable: 1 } },
-      { name: 'web', on: random.some(names(NODES), 3), kind: 'Deployment' as const },
-    ].map((workload) => ({
-      ...workload,
-      movable: true,
-      mayLose: 1,
-      warmUpMs: random.between(300, 2500),
-    }));
-    // Every kind leads in turn, so that a run of as many seeds as kinds covers them all.
-    const first = KINDS[seed % KINDS.length];
-    const plan = [
-      first,
-      ...random.some(
-        KINDS.filter((kind) => kind !== first),
-        2,
-      ),
-    ].map((kind) => ({
-      kind,
-      afterRestarts: random.between(0, 6),
-      thenMs: random.between(0, 2500),
-    }));
+    const workloads = workloadsFor(random);
+    const faults = faultsFor(seed, random);
+    const kinds = faults.map(({ kind }) => kind);
+    const rollout = random.pick(['a patch', ...Object.keys(ROLLOUTS)]);
+    const { from, target, otherTargets } = ROLLOUTS[rollout];
 
-    await withCluster({ suc: true, nodes: NODES, workloads }, async (cluster) => {
-      const props = {
-        version: NEW,
+    await withCluster({ suc: true, nodes: NODES, workloads, version: from }, async (cluster) => {
+      const trial = new Trial(cluster, await new ApiProxy(cluster).start(), random);
+      trial.otherTargets = otherTargets;
+      trial.props = {
+        ...target,
         agents: { concurrency: 3, drain: seed % 5 === 0 },
         gate: { ...QUICK_GATE, timeout: '75s' },
       };
-      const trial: Trial = {
-        cluster,
-        proxy: await new ApiProxy(cluster).start(),
-        random,
-        props,
-        dead: new Set(),
-        excused: new Set(),
-      };
       useSettableClocks(cluster);
-      await cluster.install(props);
-      await cluster.gateSays(/Holding|Admitting/);
+      if (rollout === 'over the last release') {
+        await cluster.installObjects(synthReleased(trial.props));
+        await reach(cluster, { ...momentFrom(random), afterRestarts: random.between(0, 4) });
+      }
+      const began = Date.now();
+      await trial.commit({
+        notify: [await trial.webhook.install(cluster, 'webhook')],
+        hooks: kinds.includes('hook fails') || seed % 3 === 0 ? trial.hooks : undefined,
+      });
+      await cluster.until("today's gate", () =>
+        cluster.kubelets.logs.some(({ container, plan }) => container === 'gate' && !plan),
+      );
       await Promise.all(
-        plan.map(async ({ kind, afterRestarts, thenMs }) => {
-          // An earlier fault may have stopped the rollout short of this moment.
-          await cluster
-            .until('the moment', () => cluster.observer.restarts.length >= afterRestarts, 45_000)
-            .catch(() => undefined);
-          await sleep(thenMs);
-          await FAULTS[kind](trial);
-        }),
+        faults.map((fault) => reach(cluster, fault).then(() => FAULTS[fault.kind](trial))),
       );
+
       const outcome = await outcomeOf(trial).catch((error) => error);
-      const ours = [...cluster.observer.breaches, ...cluster.observer.hasty].filter(
-        (breach) =>
-          ![...trial.excused].some(
-            (node) => breach.includes(`${node} restarted`) || breach.endsWith(`on ${node} stopped`),
-          ),
-      );
-      if (process.env.FAULT_LOG)
-        appendFileSync(
-          process.env.FAULT_LOG,
-          `${JSON.stringify({ seed, faults: plan.map(({ kind }) => kind), outcome: String(outcome), breaches: ours, logs: cluster.folder })}\n`,
-        );
-      expect(ours).toEqual([]);
+      const breaches = ourBreaches(trial);
+      if (process.env.FAULT_LOG) {
+        const halts = trial.webhook.messages.filter(({ event }) => event === 'halted');
+        const entry = {
+          ...{ seed, rollout, faults: kinds, outcome: String(outcome), breaches },
+          ...{ posted: halts.map(({ text }) => text), ms: Date.now() - began },
+          logs: cluster.folder,
+        };
+        appendFileSync(process.env.FAULT_LOG, `${JSON.stringify(entry)}\n`);
+      }
+      expect(breaches).toEqual([]);
       if (typeof outcome !== 'string') throw outcome;
     });
   },
-  900_000,
+  1_200_000,
 );

@@ -1,24 +1,12 @@
-import { readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Random } from '../../support/random';
-import { NEW, OLD } from '../../support/synth';
-import type { ApiProxy } from '../harness/api-proxy';
 import type { Cluster } from '../harness/cluster';
 import { issueToken } from '../harness/pod-environment';
 import { sleep } from '../harness/processes';
+import { NODE_FAULTS } from './node-faults';
+import type { Trial } from './trial';
 
 const LEDGER = '/api/v1/namespaces/system-upgrade/configmaps/rke2-upgrade-ledger';
-
-/** One seed's cluster, and what has been done to it. */
-export interface Trial {
-  cluster: Cluster;
-  proxy: ApiProxy;
-  random: Random;
-  props: { version: string };
-  dead: Set<string>;
-  /** Nodes that were admitted before another's loss could be seen. What their restart breaches is not our doing. */
-  excused: Set<string>;
-}
 
 const clockFile = (cluster: Cluster, node: string) => join(cluster.folder, `clock-${node}`);
 
@@ -41,27 +29,6 @@ export function useSettableClocks(cluster: Cluster): void {
   });
 }
 
-async function loseNode(trial: Trial, name: string, lose: () => Promise<void>): Promise<void> {
-  const { cluster, excused, proxy } = trial;
-  const machine = cluster.kubelets.machines.get(name);
-  const admitted = () =>
-    cluster
-      .nodes()
-      .filter(({ metadata }) => metadata.annotations?.['rke2-upgrade/claim'])
-      .forEach(({ metadata }) => excused.add(metadata.name));
-  admitted();
-  cluster.observer.excusing(() =>
-    cluster.kubelets.workloads(machine).forEach((run) => void run.stop()),
-  );
-  await lose();
-  await sleep(proxy.mode === 'slow' ? 5000 : 500);
-  admitted();
-}
-
-/** A node in mid-restart would boot again in the simulation, whatever is done to it. */
-const standing = ({ cluster }: Trial) =>
-  [...cluster.kubelets.machines.values()].filter(({ up }) => up);
-
 export const FAULTS: Record<string, (trial: Trial) => Promise<unknown>> = {
   'API down': ({ proxy, random }) => proxy.be('down', random.between(1000, 8000)),
   'API slow': ({ proxy, random }) => proxy.be('slow', random.between(2000, 8000)),
@@ -79,6 +46,14 @@ export const FAULTS: Record<string, (trial: Trial) => Promise<unknown>> = {
           .catch(() => [undefined]),
       )
       ?.child.kill('SIGKILL'),
+  async 'gate killed at each write'({ cluster, proxy, random }) {
+    proxy.onWritten = ({ url }) => {
+      if (!url.includes('fieldManager=rke2-upgrade-gate') || /events|plans/.test(url)) return;
+      for (const { child } of cluster.kubelets.running('gate')) child.kill('SIGKILL');
+    };
+    await sleep(random.between(8000, 20_000));
+    proxy.onWritten = () => undefined;
+  },
   'second gate': ({ cluster }) =>
     cluster.run('kubectl -n system-upgrade scale deployment rke2-upgrade-gate --replicas 2'),
   'controller killed': async ({ cluster }) =>
@@ -118,38 +93,45 @@ export const FAULTS: Record<string, (trial: Trial) => Promise<unknown>> = {
     }
     proxy.expireWatches();
   },
-  'node added': ({ cluster }) => cluster.join({ name: 'agent-new', role: 'agent', version: OLD }),
-  async 'node deleted'(trial) {
-    const { name } = trial.random.pick(
-      standing(trial).filter(({ spec }) => spec.role === 'agent'),
-    ).spec;
-    await loseNode(trial, name, () => trial.cluster.kubelets.remove(name));
-  },
-  async 'node dead'(trial) {
-    const machine = trial.random.pick(standing(trial));
-    const { name } = machine.spec;
-    trial.dead.add(name);
-    // The controller and the gate would move to another server.
-    const stopJobs = () =>
-      [...trial.cluster.kubelets.runs.values()]
-        .filter((run) => run.machine === machine && run.pod.metadata.labels?.['job-name'])
-        .map((run) => run.stop());
-    await loseNode(
-      trial,
+  ...NODE_FAULTS,
+  'target changed': (trial) => trial.commit({ version: trial.random.pick(trial.otherTargets) }),
+  'manifests applied again': (trial) => trial.commit(),
+  async 'pools edited'(trial) {
+    const { random } = trial;
+    const poolOf = (name: string) => ({
       name,
-      async () => void (await Promise.all([...stopJobs(), machine.goSilent()])),
-    );
+      nodeLabel: {
+        key: 'kubernetes.io/hostname',
+        values: random.some(['agent-1', 'agent-2', 'agent-3', 'agent-4'], 2),
+      },
+    });
+    await trial.commit({ pools: [poolOf('canary')] });
+    await sleep(random.between(0, 15_000));
+    await trial.commit({ pools: random.pick([[], [poolOf('canary')], [poolOf('early')]]) });
   },
-  'target changed'({ cluster, props, random }) {
-    props.version = random.pick([
-      NEW.replace('r1', 'r2'),
-      'v1.34.11+rke2r1',
-      'v1.35.7+rke2r1',
-      OLD,
-    ]);
-    return cluster.install(props);
+  async 'no Job appears'(trial) {
+    const { cluster, random } = trial;
+    await cluster.run('kubectl -n system-upgrade create quota none --hard count/jobs.batch=0');
+    trial.isJobless = true;
+    if (random.between(0, 2) === 0) return;
+    await sleep(random.between(5000, 25_000));
+    await cluster.run('kubectl -n system-upgrade delete quota none');
   },
-  'manifests applied again': ({ cluster, props }) => cluster.install(props),
+  async 'hook fails'(trial) {
+    const { cluster, random } = trial;
+    const file = trial.hookSwitch(random.pick(['beforeNode', 'afterNode']));
+    writeFileSync(file, '');
+    await cluster.until('a hook to fail', () => trial.failedHooks[0], 30_000).catch(() => '');
+    if (random.between(0, 2) === 0) return;
+    rmSync(file);
+    await sleep(random.between(2000, 6000));
+    for (const failed of trial.failedHooks) await cluster.cli(`retry ${failed.split(' ')[1]}`);
+  },
+  async 'webhook fails'({ webhook, random }) {
+    webhook.status = random.pick([undefined, 429, 500]);
+    await sleep(random.between(5000, 25_000));
+    webhook.status = 200;
+  },
   async 'clocks off'({ cluster, random }) {
     for (const node of random.some([...cluster.kubelets.machines.keys()], 4))
       writeFileSync(

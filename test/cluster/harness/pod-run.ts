@@ -33,6 +33,13 @@ export abstract class PodRun {
     return this.reports;
   }
 
+  /** What a kubelet reports after a reboot, of a pod that it will not start again. */
+  reportLost(): Promise<unknown> {
+    const hasEnded = ['Succeeded', 'Failed'].includes(this.pod.status.phase);
+    const conditions = [{ type: 'Ready', status: 'False' }];
+    return hasEnded ? Promise.resolve() : this.report({ phase: 'Failed', conditions });
+  }
+
   async stop(): Promise<void> {
     this.stopped = true;
     await this.kill();

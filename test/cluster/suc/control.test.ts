@@ -1,3 +1,4 @@
+import { cephObject } from '../../support/storage';
 import { NEW, synth } from '../../support/synth';
 import { serveChannel } from '../harness/channel';
 import { withCluster, type Cluster } from '../harness/cluster';
@@ -169,8 +170,9 @@ test('waitFor holds each node for Longhorn, Rook, a condition by name and a sele
       ) => ({ apiVersion, kind, metadata: { name, namespace: 'default', labels }, status });
       const volume = (name: string, state: string, robustness: string) =>
         object('longhorn.io/v1beta2', 'Volume', name, { state, robustness });
+      // No operator takes new readings, so this one is dated ahead.
       const ceph = (health: string) =>
-        object('ceph.rook.io/v1', 'CephCluster', 'ceph', { ceph: { health } });
+        cephObject({ health, lastChecked: new Date(Date.now() + 600_000).toISOString() });
       const backup = (name: string, status: string, labels = {}) =>
         object(
           'example.test/v1',

@@ -164,7 +164,7 @@ test('nodes that SUC cannot serve say so, and names that are alike up to the dot
       const { line } = await cluster.gateSays(/Holding odd: it has kubernetes.io\/hostname=other/);
       expect(cluster.observer.cordoned).not.toContain('odd');
       await cluster.run(commandIn(line));
-      await expectCleanFinish(cluster);
+      await expectCleanFinish(cluster, { except: ['odd'] });
     },
   ));
 
@@ -194,7 +194,7 @@ test('a fault of the gate, or in its settings, is not blamed on the API server',
           ? JSON.parse(JSON.stringify(object).replace(from, to))
           : object,
       );
-    await cluster.installObjects(edited('rke2-upgrade-gate', 'new Agenda;', 'new Missing;'));
+    await cluster.installObjects(edited('rke2-upgrade-gate', 'new Agenda', 'new Missing'));
     await cluster.gateSays(/\[gate-fault\] .*a fault of its own \(Missing is not defined\)/);
     await cluster.until('status to say so', async () =>
       /gate-failing[^]*Missing/.test((await cluster.cli('status')).stdout),

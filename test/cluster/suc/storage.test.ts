@@ -1,11 +1,11 @@
 /** No storage system runs here: the tests write its objects, as its controller would. */
-import { cephObject, volumeObjects } from '../../support/storage';
+import { cephObject } from '../../support/storage';
 import { NEW } from '../../support/synth';
 import { withCluster } from '../harness/cluster';
 import { begin } from '../harness/drivers';
 import { expectCleanFinish, expectNothingMoves } from '../harness/expectations';
+import { LonghornStandIn } from '../harness/longhorn-stand-in';
 import { agents, names, servers } from '../harness/nodes';
-import { sleep } from '../harness/processes';
 import { crdManifest, operatorPod, pdbManifest } from '../harness/workloads';
 
 const ALL_AT_ONCE = { version: NEW, agents: { concurrency: '100%' } };
@@ -17,17 +17,9 @@ test('Longhorn is found: a degraded volume holds every node, and then nodes that
     async (cluster) => {
       const six = names(agents(6));
       const placed = [six.slice(0, 2), six.slice(2, 4), six.slice(4)];
-      let isAway = (node: string) => node === 'agent-1';
-      const report = () =>
-        cluster.apply(
-          placed.flatMap((on, index) =>
-            volumeObjects({ name: `v${index}`, on, failedOn: on.filter(isAway) }),
-          ),
-        );
-      await cluster.applyCrds(
-        ['Volume', 'Replica'].map((kind) => crdManifest('longhorn.io', 'v1beta2', kind)),
-      );
-      await report();
+      const volumes = placed.map((on, index) => ({ name: `v${index}`, on }));
+      const longhorn = await new LonghornStandIn(cluster, volumes, REBUILD_MS).start();
+      longhorn.failedOn = ['agent-1'];
       await cluster.apply(
         six.flatMap((node) => [
           operatorPod(
@@ -47,21 +39,9 @@ test('Longhorn is found: a degraded volume holds every node, and then nodes that
       await expectNothingMoves(cluster);
       expect(cluster.observer.restarted).toEqual([]);
 
-      const { restarts } = cluster.observer;
-      const rebuiltAt = ({ backAt }) => (backAt ?? Infinity) + REBUILD_MS;
-      isAway = (name) => restarts.some((one) => one.node === name && Date.now() < rebuiltAt(one));
-      let isOver = false;
-      const longhorn = (async () => {
-        while (!isOver) await report().then(() => sleep(300));
-      })();
-      await expectCleanFinish(cluster).finally(() => (isOver = true));
-      await longhorn;
-
-      expect(six.filter(isAway)).toEqual([]);
-      for (const on of placed) {
-        const [first, second] = restarts.filter(({ node }) => on.includes(node));
-        expect(second.at).toBeGreaterThan(rebuiltAt(first));
-      }
+      longhorn.failedOn = [];
+      await expectCleanFinish(cluster);
+      expect(six.filter(longhorn.isAway)).toEqual([]);
       expect(cluster.observer.mostNodesDown).toBeGreaterThan(1);
     },
   ));
