@@ -1,29 +1,37 @@
-/** What a placement's rollout would take if only restarts, static pods, warm-ups and settle times took time. */
+/** What a placement's rollout would take if only restarts, static pods, warm-ups, settle times and SUC's pace took time. */
 import { names } from '../cluster/harness/nodes';
 import { paceOf } from '../cluster/harness/pace';
 import type { WorkloadSpec } from '../cluster/harness/workloads';
 import { RESTART_MS, SETTLE_MS, type Placement } from './placement';
 
+/** SUC makes five requests a second, and was seen to start two Jobs with them at the most. */
+const JOB_GAP_MS = 500;
+
 const sum = (numbers: number[]) => numbers.reduce((total, number) => total + number, 0);
 const workloadsOn = ({ workloads }: Placement, node: string) =>
   workloads.filter(({ on }) => on.includes(node));
 
-const { kubeProxyReplacedMs, schedulerReplacedMs, mirrorPodGapMs } = paceOf(RESTART_MS);
+const { kubeProxyReplacedMs, schedulerReplacedMs, mirrorPodGapMs, blipBeginsMs, blipLastsMs } =
+  paceOf(RESTART_MS);
 
 /** Nothing on a node settles before its last static pod has been replaced. */
 const turnUntil = (lastStaticPodMs: number, warmUpMs = 0) =>
   RESTART_MS + Math.max(lastStaticPodMs + mirrorPodGapMs, warmUpMs) + SETTLE_MS;
 
 /** How long one node's restart spends the workload's budget. */
-const workloadTurn = ({ warmUpMs }: WorkloadSpec) => turnUntil(kubeProxyReplacedMs, warmUpMs);
+const workloadTurn = ({ warmUpMs, survives }: WorkloadSpec) =>
+  turnUntil(kubeProxyReplacedMs, survives ? blipBeginsMs + blipLastsMs : warmUpMs);
 const nodeTurn = (spec: Placement, node: string) =>
   Math.max(
     turnUntil(node.startsWith('server') ? schedulerReplacedMs : kubeProxyReplacedMs),
     ...workloadsOn(spec, node).map(workloadTurn),
   );
 
-/** No schedule is shorter: the servers in turn, the first agent alone, then one workload's agents in turn, or all agents at full concurrency. */
-export function floorMs(spec: Placement, atOnce: number): number {
+/**
+ * No schedule is shorter: the servers in turn for each minor, and the first agent alone. Then one workload's
+ * agents in turn, or all agents at full concurrency, or as fast as SUC starts Jobs.
+ */
+export function floorMs(spec: Placement, atOnce: number, minors: number): number {
   const turn = (node: string) => nodeTurn(spec, node);
   const [serverNames, agentNames] = [names(spec.nodes).slice(0, 3), names(spec.nodes).slice(3)];
   const startingWith = (first: string) => {
@@ -34,9 +42,11 @@ export function floorMs(spec: Placement, atOnce: number): number {
         ? 0
         : (members.length - 1) * workloadTurn(workload) + Math.min(...members.map(turn));
     };
-    return turn(first) + Math.max(sum(rest.map(turn)) / atOnce, ...spec.workloads.map(inTurn));
+    const atFullConcurrency = sum(rest.map(turn)) / atOnce;
+    const atSucPace = (rest.length - 1) * JOB_GAP_MS + Math.min(...rest.map(turn));
+    return turn(first) + Math.max(atFullConcurrency, atSucPace, ...spec.workloads.map(inTurn));
   };
-  return sum(serverNames.map(turn)) + Math.min(...agentNames.map(startingWith));
+  return minors * sum(serverNames.map(turn)) + Math.min(...agentNames.map(startingWith));
 }
 
 /** The longest chain that stages, budgets and the concurrency force on the nodes in the order in which they went. */

@@ -1,7 +1,8 @@
 import { withCluster, type Cluster } from '../cluster/harness/cluster';
+import { LonghornStandIn } from '../cluster/harness/longhorn-stand-in';
 import { replicasOf } from '../cluster/harness/workloads';
 import { NEW, synth } from '../support/synth';
-import type { Placement } from './placement';
+import { REBUILD_MS, type Placement } from './placement';
 
 export interface Run {
   ms: number;
@@ -9,6 +10,11 @@ export interface Run {
   order: string[];
   /** False if it was stopped at a breach or by `giveUp`. */
   finished: boolean;
+}
+
+interface Options {
+  giveUp?(ms: number, restarts: number): boolean;
+  synthesize?: typeof synth;
 }
 
 /** Stock Plans are timed to the last pod's return, without their last delay. Ours are timed until they have verified. */
@@ -27,12 +33,14 @@ function hasFinished(cluster: Cluster, gated: boolean): boolean {
 
 /** Times one rollout under the real controller, from the moment that the Plans are applied. */
 export function roll(
-  spec: Placement,
+  spec: Placement & { version?: string },
   props,
-  giveUp: (ms: number) => boolean = () => false,
+  { giveUp, synthesize = synth }: Options = {},
 ): Promise<Run> {
   return withCluster(spec, async (cluster) => {
-    const [crd, ...objects] = synth({ version: NEW, ...props });
+    if (spec.volumes.length > 0)
+      await new LonghornStandIn(cluster, spec.volumes, REBUILD_MS).start();
+    const [crd, ...objects] = synthesize({ version: NEW, ...props });
     await cluster.applyCrds([crd]);
     await cluster.followPlans();
     await cluster.apply(objects.filter(({ kind }) => kind !== 'Plan'));
@@ -42,11 +50,11 @@ export function roll(
 
     const began = Date.now();
     await cluster.apply(objects.filter(({ kind }) => kind === 'Plan'));
-    const { breaches } = cluster.observer;
+    const { breaches, restarts } = cluster.observer;
     const finished = () => hasFinished(cluster, props.gate !== false);
     await cluster.until(
       'the rollout',
-      () => breaches.length > 0 || giveUp(Date.now() - began) || finished(),
+      () => breaches.length > 0 || giveUp?.(Date.now() - began, restarts.length) || finished(),
       3_600_000,
     );
     return {

@@ -1,123 +1,72 @@
-/** The gate beside the fastest stock Plans that are as safe. Usage: rollout.ts [NODES...] [--placements N] [--first-seed N] [--gate-only] */
+/**
+ * The gate beside the fastest stock Plans that are as safe, one rollout at a time.
+ * Usage: rollout.ts [NODES...] [--mix NAME]... [--seed N] [--gate-only]
+ */
 import { parseArgs } from 'node:util';
+import { synthReleased } from '../support/released';
+import { NEW } from '../support/synth';
 import { chainMs, floorMs } from './floor';
-import { placement, RESTART_MS, SETTLE_MS } from './placement';
-import { mean, seconds, times } from './report';
-import { roll } from './roll';
+import { MIXES, placement, SETTLE_MS, type Mix, type Placement } from './placement';
+import { seconds, times } from './report';
+import { roll, type Run } from './roll';
+import { StockSearch } from './stock';
 
-const DELAYS_S = [0, 2, 3, 4, 5, 6, 7, 8, 10];
-const CONCURRENCIES = [8, 4, 2, 1];
+const THREE_MINORS_BEHIND = 'v1.31.14+rke2r1';
+const VIA = ['v1.32.13+rke2r1', 'v1.33.10+rke2r3'];
+const PROPS = { version: NEW, agents: { concurrency: '25%' }, gate: { settle: `${SETTLE_MS}ms` } };
 
 const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
   options: {
-    placements: { type: 'string', default: '3' },
-    'first-seed': { type: 'string', default: '1' },
+    mix: { type: 'string', multiple: true, default: Object.keys(MIXES) },
+    seed: { type: 'string', default: '1' },
     'gate-only': { type: 'boolean' },
   },
 });
 
-class Contest {
-  private readonly placements;
-  /** Only a small cluster is also rolled at the default concurrency, and compared with Plans that do not drain. */
-  private readonly small: boolean;
-  private readonly ours = new Map<number, number>();
-  private readonly fastest = { drain: Infinity, cordon: Infinity };
+type Say = (line: string) => void;
 
-  constructor(private readonly size: number) {
-    this.placements = Array.from({ length: Number(flags.placements) }, (_, index) =>
-      placement(size, Number(flags['first-seed']) + index),
-    );
-    this.small = size < 50;
-  }
+function unbreached(run: Run): Run {
+  if (!run.finished) throw new Error(`A gate breached a budget: ${run.breaches}`);
+  return run;
+}
 
-  async timeGate(): Promise<void> {
-    for (const percent of this.small ? [25, 10] : [25]) {
-      const atOnce = Math.ceil(((this.size - 3) * percent) / 100);
-      const runs = [];
-      for (const spec of this.placements) {
-        const { ms, breaches, order } = await roll(spec, {
-          agents: { concurrency: `${percent}%` },
-          gate: { settle: `${SETTLE_MS}ms` },
-        });
-        if (breaches.length > 0) throw new Error(`The gate breached a budget: ${breaches}`);
-        runs.push({ ms, floor: floorMs(spec, atOnce), chain: chainMs(spec, atOnce, order) });
-      }
-      const [ms, floor, chain] = ['ms', 'floor', 'chain'].map((key) =>
-        mean(runs.map((run) => run[key])),
-      );
-      this.say(
-        `gate at ${percent}%: ${seconds(ms)} (${runs.map((run) => seconds(run.ms)).join(', ')}), no breach; floor ${seconds(floor)}, ${times(ms / floor)}; chain as run ${seconds(chain)}`,
-      );
-      this.ours.set(percent, ms);
-    }
-  }
+async function againstStock(spec: Placement, say: Say): Promise<void> {
+  const atOnce = Math.ceil((spec.nodes.length - 3) / 4);
+  const describe = ({ ms }: Run, minors: number) => {
+    const floor = floorMs(spec, atOnce, minors);
+    return `${seconds(ms)}; floor ${seconds(floor)}, ${times(ms / floor)}`;
+  };
+  const one = unbreached(await roll({ ...spec, version: VIA.at(-1) }, PROPS));
+  say(`one minor: ${describe(one, 1)}; its order ${seconds(chainMs(spec, atOnce, one.order))}`);
+  const behind = { ...spec, version: THREE_MINORS_BEHIND };
+  const three = unbreached(await roll(behind, { ...PROPS, via: VIA }));
+  say(`three minors: ${describe(three, 3)}`);
+  if (flags['gate-only']) return;
 
-  async timeStock(): Promise<void> {
-    await Promise.all([this.search('drain'), this.search('cordon')]);
-    const { drain, cordon } = this.fastest;
-    for (const [percent, ms] of this.ours) {
-      this.say(
-        `gate at ${percent}%: ${times(Math.min(drain, cordon) / ms)} as fast as the fastest safe stock Plans${this.small ? `, ${times(cordon / ms)} the fastest without drain` : ''}`,
-      );
-    }
-  }
+  const stockMs = await new StockSearch(spec, say).run();
+  say(`${times(stockMs / one.ms)} as fast over one minor`);
+  say(`${times((3 * stockMs) / three.ms)} as fast over three`);
+}
 
-  private async search(kind: 'drain' | 'cordon'): Promise<void> {
-    const { fastest } = this;
-    const toBeat = () => (this.small ? fastest[kind] : Math.min(fastest.drain, fastest.cordon));
-    for (const concurrency of CONCURRENCIES) {
-      // Nodes that are down together breach whatever the delay, so the longest delay settles a whole concurrency.
-      if (concurrency > 1 && !(await this.stock(kind, concurrency, DELAYS_S.at(-1), toBeat)))
-        continue;
-      for (const delay of DELAYS_S) {
-        if ((this.size * (RESTART_MS + delay * 1000)) / concurrency > toBeat()) break;
-        const ms = await this.stock(kind, concurrency, delay, toBeat);
-        fastest[kind] = Math.min(fastest[kind], ms ?? Infinity);
-        if (ms) break;
-      }
-    }
-  }
-
-  /** The mean time, or undefined at the first breach in any placement. */
-  private async stock(
-    kind: string,
-    concurrency: number,
-    delay: number,
-    toBeat: () => number,
-  ): Promise<number | undefined> {
-    const drain = kind === 'drain';
-    let breach: string;
-    const runs = await Promise.all(
-      this.placements.map(async (spec) => {
-        const run = await roll(
-          spec,
-          { gate: false, delay: `${delay}s`, servers: { drain }, agents: { drain, concurrency } },
-          (ms) => Boolean(breach) || ms > toBeat(),
-        );
-        breach ??= run.breaches[0];
-        return run;
-      }),
-    );
-    const ms = runs.every(({ finished }) => finished) ? mean(runs.map((run) => run.ms)) : undefined;
-    this.say(
-      `stock, ${kind}, ${concurrency} at once, delay ${delay} s: ${ms ? `${seconds(ms)}, no breach` : (breach ?? 'slower than a safe one')}`,
-    );
-    return ms;
-  }
-
-  private say(line: string): void {
-    console.log(`${this.size} nodes, ${line}`);
-  }
+/** Stock Plans know nothing of Longhorn. The last release waited for every volume. */
+async function againstLastRelease(spec: Placement, say: Say): Promise<void> {
+  const today = unbreached(await roll(spec, PROPS));
+  say(`today: ${seconds(today.ms)}`);
+  if (flags['gate-only']) return;
+  const props = { ...PROPS, gate: { ...PROPS.gate, waitFor: ['longhorn'] } };
+  const { ms } = unbreached(await roll(spec, props, { synthesize: synthReleased }));
+  say(`the last release: ${seconds(ms)}, ${times(ms / today.ms)} as long`);
 }
 
 async function main(): Promise<void> {
-  const contests = (positionals.length > 0 ? positionals : [100, 27]).map(
-    (size) => new Contest(Number(size)),
-  );
-  for (const contest of contests) await contest.timeGate();
-  // Stock Plans mostly sleep, so they all run side by side.
-  if (!flags['gate-only']) await Promise.all(contests.map((contest) => contest.timeStock()));
+  for (const size of positionals.length > 0 ? positionals : [27, 100]) {
+    for (const mix of flags.mix as Mix[]) {
+      const compare = mix === 'longhorn' ? againstLastRelease : againstStock;
+      const say: Say = (line) => console.log(`${size} nodes, ${mix}, ${line}`);
+      await compare(placement(Number(size), Number(flags.seed), mix), say);
+    }
+  }
 }
 
 void main();

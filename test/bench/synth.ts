@@ -1,11 +1,12 @@
-/** One cluster beside an empty cdk8s app, and fleets beside kustomize. */
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+/** One cluster beside an empty cdk8s app, and fleets beside kustomize and Helm. */
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { stringify } from 'yaml';
-import { kubeProgram } from '../cluster/harness/processes';
+import { parse, stringify } from 'yaml';
+import { kubeProgram, programFrom } from '../cluster/harness/processes';
 import { seeded } from '../support/random';
-import { NEW } from '../support/synth';
+import { CLI, NEW } from '../support/synth';
 import { compare } from './measure';
 import { seconds, times } from './report';
 
@@ -15,6 +16,7 @@ const FLEET_APP =
   "require('cdk8s-rke2-upgrade/fleet').synthFleet({ defaults: process.argv[1], clusters: process.argv[2], outdir: process.argv[3] })";
 const KUSTOMIZE_EACH =
   'for cluster in "$1"/*; do "$0" build "$cluster" -o "$cluster.yaml"; done; rm "$1"/*.yaml';
+const HELM_EACH = 'for values in "$1"/*; do "$0" template "$2" --values "$values" >"$2.yaml"; done';
 
 /** No two clusters alike, so that reusing the last one's YAML helps no more than it would in earnest. */
 function writeFleet(folder: string, size: number): void {
@@ -43,8 +45,22 @@ function writeFleet(folder: string, size: number): void {
   }
 }
 
+/** One cluster's manifests, with only the version and the registry as values: less work than ours. */
+function writeChart(folder: string, cluster: string): void {
+  const { version, registry } = parse(readFileSync(cluster, 'utf8'));
+  const template = execFileSync(process.execPath, [CLI, 'synth', cluster], { encoding: 'utf8' })
+    .replaceAll('{{', '{{ "{{" }}')
+    .replaceAll(version, '{{ .Values.version }}')
+    .replaceAll(registry, '{{ .Values.registry }}');
+  mkdirSync(join(folder, 'templates'), { recursive: true });
+  writeFileSync(join(folder, 'templates/all.yaml'), template);
+  const chart = { apiVersion: 'v2', name: 'upgrade', version: '1.0.0' };
+  writeFileSync(join(folder, 'Chart.yaml'), stringify(chart));
+}
+
 async function main(scratch: string): Promise<void> {
   const node = process.execPath;
+  const helm = programFrom('HELM_BIN', 'the helm binary');
   const { empty, ours } = await compare(
     { empty: [node, '-e', EMPTY_APP], ours: [node, 'build/apps/minimal.js'] },
     31,
@@ -57,16 +73,25 @@ async function main(scratch: string): Promise<void> {
   for (const size of [100, 1000]) {
     const at = (name = '') => join(scratch, String(size), name);
     writeFleet(at(), size);
-    const { fleet, kustomize } = await compare(
+    writeChart(at('chart'), at('clusters/site-0.yaml'));
+    const results = await compare(
       {
-        fleet: [node, '-e', FLEET_APP, at('defaults.yaml'), at('clusters'), at('dist')],
+        synthFleet: [node, '-e', FLEET_APP, at('defaults.yaml'), at('clusters'), at('dist')],
+        synth: [node, CLI, 'synth', at(), '--outdir', at('dist-of-synth')],
         kustomize: ['sh', '-ec', KUSTOMIZE_EACH, kubeProgram('kustomize'), at('dist')],
+        helm: ['sh', '-ec', HELM_EACH, helm, at('clusters'), at('chart')],
       },
       size > 100 ? 1 : 3,
     );
-    console.log(
-      `${size} clusters: ${seconds(fleet.ms)} in ${fleet.megabytes} MB, kustomize ${seconds(kustomize.ms)}, ${times(kustomize.ms / fleet.ms)} as fast`,
-    );
+    for (const face of ['synthFleet', 'synth'] as const) {
+      const { ms, megabytes } = results[face];
+      const others = (['kustomize', 'helm'] as const).map(
+        (name) => `${name} ${seconds(results[name].ms)}, ${times(results[name].ms / ms)}`,
+      );
+      console.log(
+        `${size} clusters, ${face}: ${seconds(ms)}, ${megabytes} MB; ${others.join('; ')}`,
+      );
+    }
   }
 }
 

@@ -1,0 +1,55 @@
+/** Finds the fastest stock Plans that breach nothing on a placement. */
+import type { Placement } from './placement';
+import { seconds } from './report';
+import { roll, type Run } from './roll';
+
+/** No workload takes longer to warm up. */
+const LONGEST_DELAY_S = 10;
+/** A run is ended once it trails the fastest by so many nodes. */
+const NODES_BEHIND = 5;
+
+export class StockSearch {
+  private fastestMs = Infinity;
+
+  constructor(
+    private readonly spec: Placement,
+    private readonly say: (line: string) => void,
+  ) {}
+
+  async run(): Promise<number> {
+    for (const drain of [true, false])
+      for (const concurrency of await this.safeConcurrencies(drain))
+        await this.findLeastDelay(drain, concurrency);
+    return this.fastestMs;
+  }
+
+  /** Nodes that are down together breach whatever the delay, and more at once are no safer. */
+  private async safeConcurrencies(drain: boolean): Promise<number[]> {
+    const safe = [1];
+    for (let next = 2; next < this.spec.nodes.length; next *= 2) {
+      const { finished } = await this.attempt(drain, next, LONGEST_DELAY_S, () => false);
+      if (!finished) break;
+      safe.unshift(next);
+    }
+    return safe;
+  }
+
+  private async findLeastDelay(drain: boolean, concurrency: number): Promise<void> {
+    const trails = (ms: number, restarts: number) =>
+      ms > this.fastestMs * Math.min(1, (restarts + NODES_BEHIND) / this.spec.nodes.length);
+    for (let delay = 0; delay <= LONGEST_DELAY_S; delay++) {
+      const { breaches } = await this.attempt(drain, concurrency, delay, trails);
+      if (breaches.length === 0) return;
+    }
+  }
+
+  private async attempt(drain: boolean, concurrency: number, delay: number, giveUp): Promise<Run> {
+    const stages = { servers: { drain }, agents: { drain, concurrency } };
+    const run = await roll(this.spec, { gate: false, delay: `${delay}s`, ...stages }, { giveUp });
+    if (run.finished) this.fastestMs = Math.min(this.fastestMs, run.ms);
+    const outcome = run.finished ? 'no breach' : (run.breaches[0] ?? 'slower than a safe one');
+    const plans = `${drain ? 'drain' : 'cordon'}, ${concurrency} at once, delay ${delay} s`;
+    this.say(`stock, ${plans}: ${seconds(run.ms)}, ${outcome}`);
+    return run;
+  }
+}
