@@ -1,4 +1,4 @@
-import { CRASH_MEMORY_MS } from '../rules/budgets/workloads';
+import { CRASH_MEMORY_MS, workloadLabel, workloadRefOf } from '../rules/budgets/workloads';
 import type { Pod, PodTrouble } from '../rules/model';
 import { HOST_CHECK_CONTAINER, IMAGE_CHECK_LABEL } from '../rules/names';
 import { conditionOf, isIgnored, timeOf, type Raw, type RawObject } from './shapes';
@@ -79,7 +79,10 @@ export function toPod(raw: RawPod): Pod {
     ...(status?.initContainerStatuses ?? []),
     ...(status?.containerStatuses ?? []),
   ];
-  const owner = metadata.ownerReferences?.find(({ controller }) => controller);
+  const { namespace = '', labels = {} } = metadata;
+  const controller = metadata.ownerReferences?.find((one) => one.controller);
+  const owner = controller && { kind: controller.kind, name: controller.name };
+  const workload = workloadRefOf({ owner, namespace, labels });
   const readiness = conditionOf(raw, 'Ready');
   const terminating = metadata.deletionTimestamp !== undefined;
   const hasEnded = status?.phase === 'Failed' || status?.phase === 'Succeeded';
@@ -102,12 +105,13 @@ export function toPod(raw: RawPod): Pod {
     );
   return {
     // Spelt out, since an object that is spread takes several times the memory.
-    namespace: metadata.namespace ?? '',
+    namespace,
     name: metadata.name,
     uid: metadata.uid ?? '',
-    labels: metadata.labels ?? {},
+    labels,
     node: spec?.nodeName,
-    owner: owner && { kind: owner.kind, name: owner.name },
+    owner,
+    workload: workload && workloadLabel(workload),
     image: spec?.containers?.[0]?.image,
     phase: status?.phase ?? 'Pending',
     createdAt: timeOf(metadata.creationTimestamp),

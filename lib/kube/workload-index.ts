@@ -1,7 +1,6 @@
 import { workloadLabel, workloadRefOf } from '../rules/budgets/workloads';
 import { cached, indexBy, sum } from '../rules/lists';
 import {
-  qualified,
   type Controller,
   type ControllerKind,
   type DisruptionBudget,
@@ -78,7 +77,8 @@ export class WorkloadIndex {
   private readonly budgetsByNamespace = new Groups<DisruptionBudget>();
   private readonly podsByWorkload = new Groups<Pod>();
   private readonly workloadRefs = new Map<string, WorkloadRef>();
-  private readonly controllersByKind = new Map<ControllerKind, Map<string, Controller>>();
+  private readonly controllersByKind = new Groups<Controller>();
+  private readonly controllersByLabel = new Map<string, Controller>();
   private readonly namespaces = new Map<string, NamespaceIndex>();
 
   podsOn(node: string): readonly Pod[] {
@@ -106,11 +106,15 @@ export class WorkloadIndex {
   }
 
   controller(kind: ControllerKind, namespace: string, name: string): Controller | undefined {
-    return this.controllersByKind.get(kind)?.get(qualified({ namespace, name }));
+    return this.controllersByLabel.get(workloadLabel({ kind, namespace, name }));
+  }
+
+  controllerOf({ workload = '' }: Pod): Controller | undefined {
+    return this.controllersByLabel.get(workload);
   }
 
   controllers(kind: ControllerKind): readonly Controller[] {
-    return [...(this.controllersByKind.get(kind)?.values() ?? [])];
+    return this.controllersByKind.list(kind);
   }
 
   protected replacePod(before?: Pod, after?: Pod): void {
@@ -123,18 +127,15 @@ export class WorkloadIndex {
 
   private joinWorkload(pod: Pod): void {
     const ref = workloadRefOf(pod);
-    if (!ref) return;
-    const label = workloadLabel(ref);
-    this.podsByWorkload.add(label, pod);
-    this.workloadRefs.set(label, ref);
+    if (!ref || !pod.workload) return;
+    this.podsByWorkload.add(pod.workload, pod);
+    this.workloadRefs.set(pod.workload, ref);
   }
 
   private leaveWorkload(pod: Pod): void {
-    const ref = workloadRefOf(pod);
-    if (!ref) return;
-    const label = workloadLabel(ref);
-    this.podsByWorkload.remove(label, pod);
-    if (!this.podsByWorkload.has(label)) this.workloadRefs.delete(label);
+    const { workload = '' } = pod;
+    this.podsByWorkload.remove(workload, pod);
+    if (!this.podsByWorkload.has(workload)) this.workloadRefs.delete(workload);
   }
 
   protected replaceBudget(before?: DisruptionBudget, after?: DisruptionBudget): void {
@@ -142,9 +143,15 @@ export class WorkloadIndex {
   }
 
   protected replaceController(kind: ControllerKind, before?: Controller, after?: Controller): void {
-    const ofKind = cached(this.controllersByKind, kind, () => new Map<string, Controller>());
-    if (before) ofKind.delete(qualified(before));
-    if (after) ofKind.set(qualified(after), after);
+    const labelOf = ({ namespace, name }: Controller) => workloadLabel({ kind, namespace, name });
+    if (before) {
+      this.controllersByKind.remove(kind, before);
+      this.controllersByLabel.delete(labelOf(before));
+    }
+    if (after) {
+      this.controllersByKind.add(kind, after);
+      this.controllersByLabel.set(labelOf(after), after);
+    }
   }
 
   private replaceIn<Item extends { readonly namespace: string }>(

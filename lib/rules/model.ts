@@ -83,6 +83,8 @@ export interface Pod {
   readonly labels: Labels;
   readonly node?: string;
   readonly owner?: Owner;
+  /** Its `workloadLabel`, kept because each look asks for every pod's several times. */
+  readonly workload?: string;
   /** Of its first container. */
   readonly image?: string;
   readonly phase: string;
@@ -308,6 +310,7 @@ export interface ClusterView {
   podsOf(workload: WorkloadRef): readonly Pod[];
   podsUnder(budget: DisruptionBudget): readonly Pod[];
   controller(kind: ControllerKind, namespace: string, name: string): Controller | undefined;
+  controllerOf(pod: Pod): Controller | undefined;
   controllers(kind: ControllerKind): readonly Controller[];
   /** Every owner that has a pod. */
   workloads(): readonly WorkloadRef[];

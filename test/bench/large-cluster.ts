@@ -69,7 +69,7 @@ function pod(workload, index: number, nodeName: string, ready: boolean) {
 }
 
 /** `agent-1` is left to a simulated kubelet. One of its StatefulSets has a member down, which holds it. */
-function* objects(size: number): Iterable<[string, any]> {
+export function* largeCluster(size: number): Iterable<[string, any]> {
   const random = seeded(size);
   const nodes = agents(size - 3);
   const images = numbered(50, (n) => ({
@@ -119,7 +119,7 @@ function* objects(size: number): Iterable<[string, any]> {
   }
 }
 
-export const fillCluster = (etcd: string, size: number) => store(etcd, [...objects(size)]);
+export const fillCluster = (etcd: string, size: number) => store(etcd, [...largeCluster(size)]);
 
 /** No kubelet renews these, so they are dated ahead. */
 export function addLeases(etcd: string, size: number): Promise<void> {

@@ -112,18 +112,19 @@ function waitFor(
   bestCase: number,
 ): Hold {
   const { context } = budgets;
-  const hold = { id: 'budget', blocker: budget.subject, reason: outcome } as const;
+  const blocker = budget.subject;
   const longDown = down.filter((pod) => isLongDown(pod, context));
   const withoutThem = bestCase - Math.max(0, longDown.length - budget.excused);
   if (withoutThem < Math.min(budget.needs, bestCase)) {
     const names = someOf(namesOf(longDown));
     const advice = `Repair ${names}, down for over ${formatDuration(context.timeoutMs)}. ${exemption(budget)}`;
-    return { ...hold, advice, needsPerson: true };
+    return { id: 'budget', blocker, reason: outcome, advice, needsPerson: true };
   }
   const places = down.map((pod) => whereIs(pod, budgets));
   const awaited = `Waiting for ${someOf(places) || 'its missing pods'}.`;
   const isRoutine = down.length > 0 && down.every((pod) => context.claims.has(pod.node ?? ''));
-  return { ...hold, advice: isRoutine ? awaited : `${awaited} ${exemption(budget)}`, isRoutine };
+  const advice = isRoutine ? awaited : `${awaited} ${exemption(budget)}`;
+  return { id: 'budget', blocker, reason: outcome, advice, isRoutine };
 }
 
 const held = (hold: Hold): Affordability => ({ kind: 'hold', hold });

@@ -18,8 +18,6 @@ import type { OwnerBaseline } from '../state/claim';
 import { shortfallKey, type Shortfalls } from './memory';
 import { pdbTerms, type PdbTerms } from './pdb';
 import {
-  belongsTo,
-  groupByWorkload,
   hasNoBudget,
   isCrashLooping,
   isExempt,
@@ -84,8 +82,8 @@ export const isGuardedBy = (pdb: DisruptionBudget, pod: Pod): boolean =>
 /** The cluster's budgets at one moment. Each is worked out once, however many nodes share it. */
 export class Budgets {
   private readonly workloads = new Map<string, Workload>();
-  private readonly pdbSlots = new Map<string, Slot>();
-  private readonly impliedSlots = new Map<Workload, Slot | undefined>();
+  private readonly pdbSlots = new Map<DisruptionBudget, Slot>();
+  private readonly impliedSlots = new Map<string | undefined, Slot | undefined>();
   private readonly slotsByNode = new Map<string, readonly Slot[]>();
   /** By node: every budget with a pod there, at stake or not. */
   private readonly countingOn = new Map<string, Slot[]>();
@@ -110,17 +108,14 @@ export class Budgets {
   slotsOn(node: string): readonly Slot[] {
     return cached(this.slotsByNode, node, () => {
       const atStake = this.context.view.podsOn(node).filter((pod) => this.isAtStake(pod));
+      const slots = new Set<Slot | undefined>();
       // A pod that runs once is an operator's version of a Job.
-      const workloads = groupByWorkload(
-        atStake.filter((pod) => !hasNoBudget(pod) && !pod.runsOnce),
-      );
-      const pdbs = atStake.flatMap((pod) =>
-        this.pdbsOver(pod).filter((pdb) => isGuardedBy(pdb, pod)),
-      );
-      return [
-        ...workloads.flatMap(({ ref }) => this.impliedSlot(ref) ?? []),
-        ...[...new Set(pdbs)].map((pdb) => this.pdbSlot(pdb)),
-      ];
+      for (const pod of atStake)
+        if (!hasNoBudget(pod) && !pod.runsOnce) slots.add(this.impliedSlot(pod));
+      for (const pod of atStake)
+        for (const pdb of this.pdbsOver(pod))
+          if (isGuardedBy(pdb, pod)) slots.add(this.pdbSlot(pdb));
+      return [...slots].filter((slot) => slot !== undefined);
     });
   }
 
@@ -142,14 +137,14 @@ export class Budgets {
   }
 
   private pdbSlot(pdb: DisruptionBudget): Slot {
-    const subject = { kind: 'PodDisruptionBudget', namespace: pdb.namespace, name: pdb.name };
-    return cached(this.pdbSlots, workloadLabel(subject), () => {
+    return cached(this.pdbSlots, pdb, () => {
+      const subject = { kind: 'PodDisruptionBudget', namespace: pdb.namespace, name: pdb.name };
       const selected = this.context.view.podsUnder(pdb);
       const terms = pdbTerms(pdb, selected, this.podlessUnder(pdb), (ref) => this.workload(ref));
       return this.newSlot(subject, selected.filter(isLive), () => ({
-        ...terms,
         type: 'pdb',
         excused: 0,
+        ...terms,
       }));
     });
   }
@@ -172,7 +167,9 @@ export class Budgets {
   private podlessUnder({ namespace, selector }: DisruptionBudget): number {
     const { view } = this.context;
     const withoutPods = (kind: ControllerKind): Controller[] =>
-      view.controllers(kind).filter((one) => view.podsOf({ ...one, kind }).length === 0);
+      view
+        .controllers(kind)
+        .filter(({ namespace, name }) => view.podsOf({ kind, namespace, name }).length === 0);
     this.podless ??= indexBy(
       [...withoutPods('StatefulSet'), ...withoutPods('Deployment')],
       (one) => [one.namespace],
@@ -182,9 +179,11 @@ export class Budgets {
   }
 
   /** The budget that a workload has without asking for one. */
-  private impliedSlot(subject: WorkloadRef): Slot | undefined {
-    const workload = this.workload(subject);
-    return cached(this.impliedSlots, workload, () => {
+  private impliedSlot(member: Pod): Slot | undefined {
+    return cached(this.impliedSlots, member.workload, () => {
+      const subject = workloadRefOf(member);
+      if (!subject) return undefined;
+      const workload = this.workload(subject);
       const ownPdbs = this.exactPdbs(workload);
       if (!isReplicated(subject))
         return this.newSlot(subject, workload.pods, () => ofMembers(workload, ownPdbs));
@@ -196,10 +195,13 @@ export class Budgets {
   /** Those over all of its pods and no others. What a wider one allows may be meant for a neighbour. */
   private exactPdbs(workload: Workload): Budget[] {
     const live = workload.pods.filter(isLive);
+    const [member] = live;
+    if (!member) return [];
     const isExact = ({ pods }: Budget): boolean =>
-      pods.length === live.length && pods.every((pod) => belongsTo(pod, workload));
-    const candidates = live.slice(0, 1).flatMap((pod) => this.pdbsOver(pod));
-    return candidates.map((pdb) => this.ofPdb(pdb)).filter(isExact);
+      pods.length === live.length && pods.every((pod) => pod.workload === member.workload);
+    return this.pdbsOver(member)
+      .map((pdb) => this.ofPdb(pdb))
+      .filter(isExact);
   }
 
   /** What a rolling update may take, on top of what was missing before we began. */
@@ -249,12 +251,11 @@ export class Budgets {
     if (!pod.ready || this.troubleOn(pod.node ?? '')) return true;
     const open = this.context.claims.get(pod.node ?? '');
     if (!open) return false;
-    const owner = workloadRefOf(pod);
-    const hasSettledThere = owner !== undefined && open.settledOwners.has(workloadLabel(owner));
+    const hasSettledThere = pod.workload !== undefined && open.settledOwners.has(pod.workload);
     return !hasSettledThere;
   }
 
-  private pdbsOver(pod: Pod): DisruptionBudget[] {
+  private pdbsOver(pod: Pod): readonly DisruptionBudget[] {
     const { view, ignore } = this.context;
     // Longhorn's PDBs stand for its volumes, which are counted one by one.
     if (isInstanceManager(pod) && view.longhornVolumes().kind === 'objects') return [];

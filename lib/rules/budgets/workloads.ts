@@ -28,22 +28,16 @@ export const workloadLabel = (workload: WorkloadRef): string =>
   `${workload.kind} ${qualified(workload)}`;
 
 /** A Deployment names each ReplicaSet after itself and the template hash, which saves reading ReplicaSets. */
-export function workloadRefOf({ owner, namespace, labels }: Pod): WorkloadRef | undefined {
+export function workloadRefOf(
+  pod: Pick<Pod, 'owner' | 'namespace' | 'labels'>,
+): WorkloadRef | undefined {
+  const { owner, namespace, labels } = pod;
   if (!owner) return undefined;
   const suffix = `-${labels['pod-template-hash']}`;
   const deployed = owner.kind === 'ReplicaSet' && owner.name.endsWith(suffix);
   return deployed
     ? { kind: 'Deployment', namespace, name: owner.name.slice(0, -suffix.length) }
-    : { ...owner, namespace };
-}
-
-export function belongsTo(pod: Pod, workload: WorkloadRef): boolean {
-  const ref = workloadRefOf(pod);
-  return (
-    ref?.name === workload.name &&
-    ref.kind === workload.kind &&
-    ref.namespace === workload.namespace
-  );
+    : { kind: owner.kind, namespace, name: owner.name };
 }
 
 /** The controller, its Jobs, the gate, its host checks and the hooks. */
@@ -113,32 +107,26 @@ export function readWorkload(view: ClusterView, ref: WorkloadRef, sizes: Sizes =
 export function groupByWorkload(
   pods: readonly Pod[],
 ): { readonly ref: WorkloadRef; readonly pods: Pod[] }[] {
-  const owned = pods.flatMap((pod) => {
-    const ref = workloadRefOf(pod);
-    return ref ? [{ ref, pod }] : [];
-  });
-  return [...indexBy(owned, ({ ref }) => [workloadLabel(ref)]).values()].map((alike) => ({
-    ref: alike[0].ref,
-    pods: alike.map(({ pod }) => pod),
-  }));
+  const groups = [];
+  for (const alike of indexBy(pods, ({ workload }) => (workload ? [workload] : [])).values()) {
+    const ref = workloadRefOf(alike[0]);
+    if (ref) groups.push({ ref, pods: alike });
+  }
+  return groups;
 }
 
 export function isListed(
   ignore: readonly string[],
   object: { readonly namespace: string; readonly name: string },
 ): boolean {
+  if (ignore.length === 0) return false;
   return ignore.includes(qualified(object)) || ignore.includes(`${object.namespace}/*`);
 }
 
 /** Whether the user has told the gate to overlook this pod: on itself, on its workload, or in `gate.ignore`. */
 export function isExempt(view: ClusterView, ignore: readonly string[], pod: Pod): boolean {
-  const ref = workloadRefOf(pod);
-  if (pod.ignored || isListed(ignore, ref ?? pod)) return true;
-  return (
-    ref !== undefined &&
-    isControllerKind(ref.kind) &&
-    view.controller(ref.kind, ref.namespace, ref.name)?.ignored === true
-  );
+  if (pod.ignored || view.controllerOf(pod)?.ignored) return true;
+  return ignore.length > 0 && isListed(ignore, workloadRefOf(pod) ?? pod);
 }
 
 /** Past the kubelet's longest back-off, a container that has not crashed again has recovered. */

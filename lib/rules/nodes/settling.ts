@@ -1,7 +1,6 @@
 /** Whether a node and its workloads are back after its restart. */
 import { knownSizes } from '../budgets/memory';
 import {
-  belongsTo,
   groupByWorkload,
   hasNoBudget,
   isExempt,
@@ -58,7 +57,7 @@ export function takeBaseline(rollout: Rollout, node: Node): OwnerBaseline[] {
 
 function ownerTrouble(rollout: Rollout, node: Node, before: OwnerBaseline): string | undefined {
   const { view, settings } = rollout;
-  const here = view.podsOn(node.name).filter((pod) => !isFinished(pod) && belongsTo(pod, before));
+  const here = view.podsOf(before).filter((pod) => pod.node === node.name && !isFinished(pod));
   if (here.filter((pod) => pod.ready).length >= before.readyHere) return undefined;
   if (isListed(settings.ignore, before) || here.some((pod) => isExempt(view, settings.ignore, pod)))
     return undefined;

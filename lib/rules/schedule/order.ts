@@ -1,6 +1,6 @@
 /** In which order the nodes that may go should be tried. Safety never depends on it. */
 import type { Budget, Budgets } from '../budgets/budgets';
-import { workloadLabel, workloadRefOf } from '../budgets/workloads';
+import { workloadLabel } from '../budgets/workloads';
 import { cached, median, sum } from '../lists';
 import type { Node } from '../model';
 import { isWaitingCordoned } from '../rollout/waiting-cordons';
@@ -20,8 +20,7 @@ function turnTimes({ ledger, settings }: Rollout): (budget: Budget) => number {
   const known = ledger.comeBackMs ?? {};
   const typicalMs = median(Object.values(known)) ?? 0;
   return ({ pods: [pod] }) => {
-    const workload = pod && workloadRefOf(pod);
-    const comeBackMs = workload && known[workloadLabel(workload)];
+    const comeBackMs = pod?.workload ? known[pod.workload] : undefined;
     return (comeBackMs ?? typicalMs) + settings.settleMs;
   };
 }
