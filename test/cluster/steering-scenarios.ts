@@ -61,8 +61,9 @@ export function steeringScenarios(controller: { suc?: boolean; standIn?: boolean
       expect(cluster.kubelets.rke2On('server-1').snapshots).toEqual([server.snapshot]);
       expect(agent.waited.map(({ hold }) => hold)).toContain('soak');
       expect(agent.admittedAt < agent.backAt && agent.backAt < agent.endedAt).toBe(true);
-      expect(events.map(({ kind }) => kind).join(' ')).toBe(
-        'started paused resumed stage awaiting-approval paused approved resumed stage finished',
+      // The gate may see the pause before the Plans have been applied.
+      expect(events.map(({ kind }) => kind).join(' ')).toMatch(
+        /^(started paused|paused started) resumed stage awaiting-approval paused approved resumed stage finished$/,
       );
       expect(await say(cluster, 'history')).toMatch(/paused by hand\. By \S+: a \$\(full\) disk/);
 

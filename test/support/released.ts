@@ -8,8 +8,8 @@ const COMMIT = 'ec7126e';
 const FOLDER = join(ROOT, '.cache', `released-${COMMIT}`);
 
 const BUILD = `
-  mkdir -p "$1" && git archive ${COMMIT} lib imports package.json tsconfig.json | tar x -C "$1"
-  cd "$1" && npm run build`;
+  mkdir -p "$1" && git archive ${COMMIT} lib imports package.json package-lock.json tsconfig.json | tar x -C "$1"
+  cd "$1" && npm ci --ignore-scripts && npm run build`;
 
 const SYNTH = `
   const { Testing } = require('cdk8s');

@@ -77,6 +77,9 @@ export class ApiProxy {
     const headers = Object.fromEntries(
       Object.entries(from.headers).filter(([name]) => !name.startsWith(':')),
     );
+    // HTTP/2 needs no length. Without this, a DELETE would lose its options.
+    if (from.method !== 'GET' && !headers['content-length'])
+      headers['transfer-encoding'] = 'chunked';
     const upstream = request(
       {
         host: '127.0.0.1',
