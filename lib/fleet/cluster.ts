@@ -6,7 +6,6 @@ import { describeFault, NO_SUCH_PROP, type Fault } from '../constructs/props/fau
 import { rolloutFaults, schemaFaults } from '../constructs/props/parse';
 import type { RollingRke2UpgradeProps } from '../constructs/props/types';
 import { fileProblem, readText } from '../files/text';
-import { cached } from '../rules/lists';
 import { EXTRAS, extrasSchema, type Extras, type Patch } from './extras';
 import type { FileFault } from './faults';
 import type { PropsFile } from './props-file';
@@ -79,7 +78,7 @@ class Layer {
 }
 
 const layers = new WeakMap<PropsFile, Layer>();
-const layerOf = (file: PropsFile): Layer => cached(layers, file, () => new Layer(file));
+const layerOf = (file: PropsFile): Layer => layers.getOrInsertComputed(file, () => new Layer(file));
 
 /** In the file that has most of its path, and of those in the last. */
 function placed(fault: Fault, files: readonly PropsFile[]): FileFault {

@@ -1,4 +1,3 @@
-import { cached } from '../rules/lists';
 import {
   CONTROLLER_KINDS,
   type ClusterView,
@@ -104,7 +103,7 @@ export class LiveView extends WorkloadIndex implements ClusterView {
   }
 
   private use<T>(resource: Resource<T>, listener: Listener<T>): Informer<T> {
-    const watch = cached(this.onDemand, watchKey(resource), () => ({
+    const watch = this.onDemand.getOrInsertComputed(watchKey(resource), () => ({
       informer: new Informer(this.api, resource, listener) as Informer<unknown>,
       usedAt: 0,
     }));

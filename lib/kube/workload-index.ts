@@ -1,5 +1,5 @@
 import { workloadLabel, workloadRefOf } from '../rules/budgets/workloads';
-import { cached, indexBy, sum } from '../rules/lists';
+import { indexBy, sum } from '../rules/lists';
 import {
   type Controller,
   type ControllerKind,
@@ -29,7 +29,7 @@ class NamespaceIndex {
       if (!selector) continue;
       const selected = NamespaceIndex.select(selector, podsByBucket);
       this.podsByBudget.set(selector, selected);
-      for (const pod of selected) cached(this.budgetsByPod, pod, () => []).push(budget);
+      for (const pod of selected) this.budgetsByPod.getOrInsertComputed(pod, () => []).push(budget);
     }
   }
 
@@ -57,7 +57,7 @@ class NamespaceIndex {
 /** Sets by key, of which none is ever empty. */
 class Groups<Item> extends Map<string, Set<Item>> {
   add(key: string, item: Item): void {
-    cached(this, key, () => new Set<Item>()).add(item);
+    this.getOrInsertComputed(key, () => new Set<Item>()).add(item);
   }
 
   remove(key: string, item: Item): void {
@@ -167,6 +167,6 @@ export class WorkloadIndex {
   private namespace(name: string): NamespaceIndex {
     const build = () =>
       new NamespaceIndex(this.podsByNamespace.list(name), this.budgetsByNamespace.list(name));
-    return cached(this.namespaces, name, build);
+    return this.namespaces.getOrInsertComputed(name, build);
   }
 }

@@ -14,19 +14,6 @@ export function indexBy<T>(
   return index;
 }
 
-/** The map's value for the key, made when it is first asked for. */
-export function cached<Key, Value>(
-  map: Pick<Map<Key, Value>, 'get' | 'has'> & { set(key: Key, value: Value): unknown },
-  key: Key,
-  make: () => Value,
-): Value {
-  const known = map.get(key);
-  if (known !== undefined || map.has(key)) return known as Value;
-  const made = make();
-  map.set(key, made);
-  return made;
-}
-
 export const sum = (numbers: readonly number[]): number =>
   numbers.reduce((total, number) => total + number, 0);
 

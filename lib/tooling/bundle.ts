@@ -10,7 +10,7 @@ const FOLDER = 'build/bundle';
 export const FOR_NODE = {
   bundle: true,
   platform: 'node',
-  target: 'node20',
+  target: 'node26',
   external: ['cdk8s', 'constructs'],
   metafile: true,
   logLevel: 'warning',
@@ -18,7 +18,7 @@ export const FOR_NODE = {
 
 /**
  * Of the Kubernetes client we use only its kubeconfig. That leaves out a class for every API, an
- * HTTP client that needs Node.js 22, and a second YAML library.
+ * HTTP client, and a second YAML library.
  */
 const KUBECONFIG_ONLY: Plugin = {
   name: 'kubeconfig-only',

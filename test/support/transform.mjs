@@ -11,7 +11,7 @@ export default {
     return transformSync(source, {
       loader,
       format: 'cjs',
-      target: 'node20',
+      target: 'node26',
       sourcemap: true,
       sourcefile: path,
     });

@@ -2,7 +2,7 @@
 import { formatDuration, roughDuration } from '../../rules/amounts';
 import { groupByWorkload, hasNoBudget, workloadLabel } from '../../rules/budgets/workloads';
 import type { History, RecordedRollout, Restart } from '../../rules/history/history';
-import { cached, median } from '../../rules/lists';
+import { median } from '../../rules/lists';
 import type { Node, WorkloadRef } from '../../rules/model';
 import { isServer } from '../../rules/nodes/roles';
 import type { Rollout } from '../../rules/rollout/rollout';
@@ -105,7 +105,7 @@ export class Timings {
 
   /** The ledger has a workload's time on the last of its nodes. */
   private queuedMsIn(workload: WorkloadRef): number {
-    return cached(this.queuedMs, workloadLabel(workload), () => {
+    return this.queuedMs.getOrInsertComputed(workloadLabel(workload), () => {
       const seen = this.rollout.view
         .podsOf(workload)
         .flatMap(({ node = '' }) => this.byNode.get(node) ?? []);

@@ -400,7 +400,7 @@ export interface Images {
    */
   readonly windowsUpgrade?: string | readonly string[];
   /**
-   * Runs the gate: Node.js 20 or later, as `node` on the PATH.
+   * Runs the gate: Node.js 26 or later, as `node` on the PATH.
    * @default 'library/node:26.7.0-alpine3.24'
    */
   readonly gate?: string;

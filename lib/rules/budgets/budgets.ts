@@ -1,6 +1,6 @@
 /** Which budgets a node's restart would spend. */
 import { scaled } from '../amounts';
-import { cached, indexBy, sum } from '../lists';
+import { indexBy, sum } from '../lists';
 import {
   isLive,
   type ClusterView,
@@ -106,7 +106,7 @@ export class Budgets {
 
   /** The same, for a caller that may not need them all worked out. */
   slotsOn(node: string): readonly Slot[] {
-    return cached(this.slotsByNode, node, () => {
+    return this.slotsByNode.getOrInsertComputed(node, () => {
       const atStake = this.context.view.podsOn(node).filter((pod) => this.isAtStake(pod));
       const slots = new Set<Slot | undefined>();
       // A pod that runs once is an operator's version of a Job.
@@ -137,7 +137,7 @@ export class Budgets {
   }
 
   private pdbSlot(pdb: DisruptionBudget): Slot {
-    return cached(this.pdbSlots, pdb, () => {
+    return this.pdbSlots.getOrInsertComputed(pdb, () => {
       const subject = { kind: 'PodDisruptionBudget', namespace: pdb.namespace, name: pdb.name };
       const selected = this.context.view.podsUnder(pdb);
       const terms = pdbTerms(pdb, selected, this.podlessUnder(pdb), (ref) => this.workload(ref));
@@ -152,7 +152,7 @@ export class Budgets {
   /** Why the Ready pods on a node cannot be believed, phrased to follow its name. */
   troubleOn(name: string): string | undefined {
     const { view, takenAway } = this.context;
-    return cached(this.nodeTroubles, name, () => {
+    return this.nodeTroubles.getOrInsertComputed(name, () => {
       const node = view.node(name);
       if (!node) return 'is not in the cluster';
       return takenAway.get(name)?.why ?? hostTrouble(this.context, node);
@@ -161,7 +161,9 @@ export class Budgets {
 
   workload(ref: WorkloadRef): Workload {
     const { view, sizes } = this.context;
-    return cached(this.workloads, workloadLabel(ref), () => readWorkload(view, ref, sizes));
+    return this.workloads.getOrInsertComputed(workloadLabel(ref), () =>
+      readWorkload(view, ref, sizes),
+    );
   }
 
   private podlessUnder({ namespace, selector }: DisruptionBudget): number {
@@ -180,7 +182,7 @@ export class Budgets {
 
   /** The budget that a workload has without asking for one. */
   private impliedSlot(member: Pod): Slot | undefined {
-    return cached(this.impliedSlots, member.workload, () => {
+    return this.impliedSlots.getOrInsertComputed(member.workload, () => {
       const subject = workloadRefOf(member);
       if (!subject) return undefined;
       const workload = this.workload(subject);
@@ -242,7 +244,8 @@ export class Budgets {
       return { subject, label, pods, podsByNode, down, ...terms() };
     };
     const slot = { workOut, budget: undefined };
-    for (const node of podsByNode.keys()) cached(this.countingOn, node, () => []).push(slot);
+    for (const node of podsByNode.keys())
+      this.countingOn.getOrInsertComputed(node, () => []).push(slot);
     return slot;
   }
 

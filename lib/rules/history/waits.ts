@@ -1,5 +1,4 @@
 import { describeRef, type Hold } from '../hold';
-import { cached } from '../lists';
 import type { Wait } from './history';
 
 const MOST_WAITS = 3;
@@ -14,8 +13,12 @@ export class Waits {
     for (const [node, { id, blocker }] of this.last?.holds ?? []) {
       // The node that is in the way changes all the time. A workload does not.
       const named = blocker && blocker.kind !== 'Node' ? describeRef(blocker) : undefined;
-      const waits = cached(this.byNode, node, () => new Map<string, Wait>());
-      const wait = cached(waits, `${id} ${named}`, () => ({ hold: id, blocker: named, ms: 0 }));
+      const waits = this.byNode.getOrInsertComputed(node, () => new Map<string, Wait>());
+      const wait = waits.getOrInsertComputed(`${id} ${named}`, () => ({
+        hold: id,
+        blocker: named,
+        ms: 0,
+      }));
       wait.ms += now - (this.last?.at ?? now);
     }
     this.last = { at: now, holds };

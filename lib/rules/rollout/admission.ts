@@ -2,7 +2,6 @@
 import { Spending } from '../budgets/spending';
 import type { Hold } from '../hold';
 import { checkFailures, uncheckedHold, uncheckedNodes } from '../hosts/check-pods';
-import { cached } from '../lists';
 import type { Node } from '../model';
 import { cordonHold, joiningHold, kubeletHold, pressureHold } from '../nodes/availability';
 import { nodeNameHold } from '../nodes/jobs';
@@ -316,6 +315,6 @@ export class Admission {
   }
 
   private once<T>(key: string, workOut: () => T): T {
-    return cached(this.shared, key, workOut) as T;
+    return this.shared.getOrInsertComputed(key, workOut) as T;
   }
 }

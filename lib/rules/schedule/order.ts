@@ -1,7 +1,7 @@
 /** In which order the nodes that may go should be tried. Safety never depends on it. */
 import type { Budget, Budgets } from '../budgets/budgets';
 import { workloadLabel } from '../budgets/workloads';
-import { cached, median, sum } from '../lists';
+import { median, sum } from '../lists';
 import type { Node } from '../model';
 import { isWaitingCordoned } from '../rollout/waiting-cordons';
 import { isDue, type OpenClaim, type Rollout } from '../rollout/rollout';
@@ -42,7 +42,7 @@ export function plannedOrder(
   );
   const chains = new Map<Budget, number>();
   const chainMs = (budget: Budget): number =>
-    cached(chains, budget, () => {
+    chains.getOrInsertComputed(budget, () => {
       const nodesLeft = [...budget.podsByNode.keys()].filter((name) => yetToGo.has(name)).length;
       const atOnce = Math.max(1, budget.desired - budget.needs);
       return (nodesLeft / atOnce) * turnMs(budget);

@@ -1,6 +1,6 @@
 import { isInstanceManager, isOverlooked } from '../budgets/workloads';
 import type { Hold } from '../hold';
-import { cached, indexBy } from '../lists';
+import { indexBy } from '../lists';
 import {
   qualified,
   type LonghornReplica,
@@ -65,7 +65,9 @@ export function longhornStores(rollout: Rollout): Store[] {
   const managers = new Map<string, Pod[]>();
   const isUp = (replica: LonghornReplica): boolean => {
     const { node } = replica;
-    const here = cached(managers, node, () => view.podsOn(node).filter(isInstanceManager));
+    const here = managers.getOrInsertComputed(node, () =>
+      view.podsOn(node).filter(isInstanceManager),
+    );
     const host = view.node(node);
     return host !== undefined && !hostTrouble(rollout, host) && isServing(replica, here);
   };

@@ -1,5 +1,4 @@
 /** Which steps of a route each node takes, and which one the cluster is on. */
-import { cached } from '../lists';
 import type { Node } from '../model';
 import { isServer, isWindows } from '../nodes/roles';
 import { trailsTooFar } from './upgrade-path';
@@ -62,7 +61,7 @@ export class Route {
   /** Those that the node has yet to take. */
   stepsOf(node: Node): readonly string[] {
     const kind = `${isServer(node)} ${isWindows(node)} ${this.isCanary(node)} ${node.kubeletVersion}`;
-    return cached(this.byKindOfNode, kind, () =>
+    return this.byKindOfNode.getOrInsertComputed(kind, () =>
       isServer(node)
         ? this.steps.filter((step) => isBehind(node, step))
         : agentSteps(node, this.remaining, this.isCanary(node) ? this.stepsOfAgents() : undefined),

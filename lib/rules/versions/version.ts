@@ -1,5 +1,3 @@
-import { cached } from '../lists';
-
 export interface Version {
   readonly major: number;
   readonly minor: number;
@@ -48,8 +46,10 @@ const parsedTargets = new Map<string, Version | undefined>();
 
 /** A version that cannot be read counts as behind, so that it is never taken for done. */
 export function standing(kubeletVersion: string, target: string): Standing {
-  const running = cached(parsedKubelets, kubeletVersion, () => parseKubeletVersion(kubeletVersion));
-  const wanted = cached(parsedTargets, target, () => parseRelease(target));
+  const running = parsedKubelets.getOrInsertComputed(kubeletVersion, () =>
+    parseKubeletVersion(kubeletVersion),
+  );
+  const wanted = parsedTargets.getOrInsertComputed(target, () => parseRelease(target));
   const order = running && wanted ? compareVersions(running, wanted) : -1;
   if (order === 0) return 'at';
   return order < 0 ? 'behind' : 'past';

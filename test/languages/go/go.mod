@@ -1,6 +1,6 @@
 module app
 
-go 1.24
+go 1.27
 
 require example.com/cdk8s-rke2-upgrade/rke2upgrade v0.0.0
 

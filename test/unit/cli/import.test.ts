@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { check } from '../../../lib/cli/check';
 import { savedSource } from '../../../lib/cli/cluster/sources';
 import { importCluster } from '../../../lib/cli/importing/cluster-file';

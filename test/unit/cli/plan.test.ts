@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { terminalOf } from '../../../lib/cli/output/layout';
 import { renderForecast, renderForecastAsMarkdown } from '../../../lib/cli/output/plan';
 import { plan } from '../../../lib/cli/plan';

@@ -1,5 +1,5 @@
 import { Duration } from 'cdk8s';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { DAYS } from '../../../lib/rules/schedule/window';
 import { ADMITTED } from '../../support/objects';
 import { find, NEW, synth } from '../../support/synth';

@@ -52,7 +52,7 @@ test('the TypeScript samples compile strictly and synthesize', () => {
     return join(folder, `${index}.ts`);
   });
   node([
-    require.resolve('typescript/bin/tsc'),
+    join(ROOT, 'node_modules/.bin/tsc'),
     '--ignoreConfig',
     '--strict',
     '--skipLibCheck',

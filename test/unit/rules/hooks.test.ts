@@ -1,5 +1,5 @@
 /** Hooks, and what a person can do about a halt. */
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { agents, names, servers } from '../../cluster/harness/nodes';
 import { Model } from '../../support/model';
 import { seeded } from '../../support/random';

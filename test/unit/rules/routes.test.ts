@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { agents, names, servers, windows } from '../../cluster/harness/nodes';
 import { Model, type ModelNode } from '../../support/model';
 import { reporting } from '../../support/objects';

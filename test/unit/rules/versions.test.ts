@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { parse } from 'yaml';
 import { toNode } from '../../../lib/kube/node-shape';
 import { pathRefusal } from '../../../lib/rules/versions/path-refusal';

@@ -1,5 +1,5 @@
 /** Whole rollouts on random clusters, in simulated time, judged by arithmetic that shares nothing with the rules. */
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { agents, controlPlaneOnly, etcdOnly, servers } from '../../cluster/harness/nodes';
 import { Model } from '../../support/model';
 import { podObject } from '../../support/objects';

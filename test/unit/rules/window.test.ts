@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { DAYS, nextOpening, parseTime, type Day } from '../../../lib/rules/schedule/window';
 
 const paris = (days: readonly Day[], start: string, end: string) => ({

@@ -32,7 +32,7 @@ const roles = {
     default: 'rancher/system-agent-installer-rke2',
   }),
   gate: image(value.taggedImage, {
-    summary: 'Runs the gate: Node.js 20 or later, as `node` on the PATH.',
+    summary: 'Runs the gate: Node.js 26 or later, as `node` on the PATH.',
     default: 'library/node:26.7.0-alpine3.24',
   }),
 };
