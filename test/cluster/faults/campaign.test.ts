@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { seeded, type Random } from '../../support/random';
 import { synthReleased } from '../../support/released';
-import { LONG_ROUTE, routeOf, START } from '../../support/routes';
+import { routeOf, START } from '../../support/routes';
 import { NEW, OLD } from '../../support/synth';
 import { ApiProxy } from '../harness/api-proxy';
 import { withCluster, type Cluster } from '../harness/cluster';
@@ -23,11 +23,17 @@ const NODES = [...servers(3), ...agents(4)];
 const PATCH = {
   from: OLD,
   target: { version: NEW },
-  otherTargets: [NEW.replace('r1', 'r2'), 'v1.34.11+rke2r1', 'v1.35.7+rke2r1', OLD],
+  otherTargets: [NEW.replace('r1', 'r2'), 'v1.34.11+rke2r1', 'v1.35.7+rke2r1', OLD].map(
+    (version) => ({ version }),
+  ),
 };
 const ROLLOUTS = {
   'a patch': PATCH,
-  'a route': { from: START, target: routeOf(2), otherTargets: ['v1.30.15+rke2r1', LONG_ROUTE[2]] },
+  'a route': {
+    from: START,
+    target: routeOf(2),
+    otherTargets: [{ version: 'v1.30.15+rke2r1' }, routeOf(3)],
+  },
   'over the last release': PATCH,
 };
 

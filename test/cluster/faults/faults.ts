@@ -94,7 +94,7 @@ export const FAULTS: Record<string, (trial: Trial) => Promise<unknown>> = {
     proxy.expireWatches();
   },
   ...NODE_FAULTS,
-  'target changed': (trial) => trial.commit({ version: trial.random.pick(trial.otherTargets) }),
+  'target changed': (trial) => trial.commit(trial.random.pick(trial.otherTargets)),
   'manifests applied again': (trial) => trial.commit(),
   async 'pools edited'(trial) {
     const { random } = trial;

@@ -14,8 +14,16 @@ function isTrue(trial: Trial, node: string, reason: string): boolean {
   const hook = /the (\w+) hook of (\S+) has failed/.exec(reason);
   if (hook) return trial.failedHooks.includes(`${hook[1]} ${hook[2]}`);
   if (/down for over/.test(reason)) return dead.size > 0;
-  if (/has not been Ready/.test(reason)) return dead.has(node) || namesTheDead(reason);
+  if (/has not been Ready|it is not Ready/.test(reason))
+    return dead.has(node) || namesTheDead(reason);
   if (/runs a later version/.test(reason)) return isPast(node);
+  // A PDB counts a pod as evicted for two minutes if its namesake has replaced it in a flash.
+  const [, drained, staying] =
+    /the drain of (\S+) has taken .* default\/(\S+) has/.exec(reason) ?? [];
+  if (drained)
+    return [...cluster.kubelets.pods.values()].some(
+      ({ metadata, spec }) => metadata.name === staying && spec.nodeName === drained,
+    );
   const [, overdue, trouble] =
     /halted: (\S+) was admitted over \S+ ago,? and (.*)/.exec(reason) ?? [];
   if (!overdue) return false;

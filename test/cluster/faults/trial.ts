@@ -11,8 +11,8 @@ import { Webhook } from '../harness/webhook';
 /** One seed's cluster, and what has been done to it. */
 export class Trial {
   props;
-  /** What `version` may be changed to. */
-  otherTargets: string[];
+  /** What `version` and `via` may be changed to. */
+  otherTargets: object[];
   readonly webhook = new Webhook();
   readonly dead = new Set<string>();
   /** Nodes that were admitted before another's loss could be seen. What their restart breaches is not our doing. */
@@ -52,7 +52,8 @@ export class Trial {
   get hooks() {
     const script = `[ ! -e "$0/$RKE2_UPGRADE_HOOK.fails" ] ||
       { echo "$RKE2_UPGRADE_HOOK $RKE2_UPGRADE_NODE" | tee -a "$0/failed-hooks"; exit 1; }`;
-    const hook = { image: HOOK_IMAGE, command: ['sh', '-c', script, this.cluster.folder] };
+    const command = ['sh', '-c', script, this.cluster.folder];
+    const hook = { image: HOOK_IMAGE, command, timeout: '30s' };
     return { beforeNode: hook, afterNode: hook };
   }
 
