@@ -69,6 +69,10 @@ function objectsIn(document: unknown, inherited: object = {}): RawObject[] {
     return (items ?? []).flatMap((item) =>
       objectsIn(item, { apiVersion, kind: kind.slice(0, -4) }),
     );
+  if (String(apiVersion).startsWith('upgrade.cattle.io/') && kind !== 'Plan')
+    throw new UnreadableText(
+      `upgrade.cattle.io has no kind ${quoted(kind.slice(0, 80))}: write Plan`,
+    );
   dropNulls(object);
   const name: unknown = metadata?.name;
   if (typeof name === 'string') return [withSaneNames(object as RawObject)];

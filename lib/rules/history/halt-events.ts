@@ -31,7 +31,8 @@ export function haltEvent(hold: Hold, node?: string): NewEvent {
     kind: 'halted',
     subject: isOwnHalt ? hold.blocker?.name : node,
     hold: hold.id,
-    message: message.replace(/^./, (first) => first.toUpperCase()).trim(),
+    // Any other first word may be a name.
+    message: message.replace(/^the /, 'The ').trim(),
   };
 }
 

@@ -2,7 +2,7 @@
 import { kubectl, nodeRef, type Hold } from '../hold';
 import type { Node } from '../model';
 import type { Rollout } from '../rollout/rollout';
-import { kubeletTrouble } from './node-health';
+import { isLongAway, kubeletTrouble } from './node-health';
 import { hasForeignCordon } from './other-actors';
 import { repairRemedy } from './remedies';
 import { isServer } from './roles';
@@ -11,15 +11,14 @@ import { isServer } from './roles';
 const JOINING_MS = 60_000;
 
 export function kubeletHold(rollout: Rollout, node: Node): Hold | undefined {
-  const { now, settings } = rollout;
   const trouble = kubeletTrouble(rollout, node);
   if (!trouble) return undefined;
   return {
     id: 'not-ready',
     blocker: nodeRef(node),
     reason: `it ${trouble}, so no Job can run on it.`,
-    ...repairRemedy(node, now),
-    needsPerson: !node.ready && now - node.readyChangedAt > settings.timeoutMs,
+    ...repairRemedy(node, rollout.now),
+    needsPerson: isLongAway(rollout, node),
   };
 }
 

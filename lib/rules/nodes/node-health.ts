@@ -46,5 +46,20 @@ export function standInTrouble(
   );
 }
 
+export const isLongAway = ({ now, settings }: Rollout, node: Node): boolean =>
+  !node.ready && now - node.readyChangedAt > settings.timeoutMs;
+
+/** For longer than `gate.timeout`, so it will not pass by itself. */
+export function hasLastingTrouble(rollout: Rollout, node: Node): boolean {
+  const { now, settings } = rollout;
+  const hasLasted = ({ since = now }: { since?: number } = {}): boolean =>
+    now - since > settings.timeoutMs;
+  return (
+    isLongAway(rollout, node) ||
+    hasLasted(node.pressure) ||
+    componentTroubles(rollout, node).some(hasLasted)
+  );
+}
+
 export const isLongGone = ({ ready, readyChangedAt }: Node, now: number): boolean =>
   !ready && readyChangedAt > 0 && now - readyChangedAt > GONE_AFTER_MS;

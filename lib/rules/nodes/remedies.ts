@@ -4,7 +4,7 @@ import type { Node } from '../model';
 import { OPT_OUT_LABEL, SUC_LABEL } from '../names';
 import type { Rollout } from '../rollout/rollout';
 import { quoted } from '../wording';
-import { isLongGone } from './node-health';
+import { hasLastingTrouble, isLongGone } from './node-health';
 import { isServer } from './roles';
 import { crashingComponents } from './static-pods';
 
@@ -44,7 +44,8 @@ export function remedyFor(rollout: Rollout, broken: Node): Remedy {
     onNode,
   );
   const hasLasted =
-    rollout.claims.get(name)?.overdue ?? crashingComponents(rollout, broken).length > 0;
+    rollout.claims.get(name)?.overdue ??
+    (crashingComponents(rollout, broken).length > 0 || hasLastingTrouble(rollout, broken));
   if (!hasLasted) return { advice: 'Waiting for it to settle.', commands: [seeWhy] };
   return {
     advice: `Repair ${name}, or put a version that mends it in this one's place, which it then gets first.`,

@@ -21,6 +21,8 @@ export interface ComponentTrouble {
   readonly component: Component;
   /** Phrased to follow the node's name. */
   readonly trouble: string;
+  /** If its pod shows that. */
+  readonly since?: number;
 }
 
 const ALL_COMPONENTS = Object.keys(COMPONENTS) as Component[];
@@ -89,7 +91,9 @@ export function componentTroubles(rollout: Rollout, node: Node): ComponentTroubl
   };
   return ALL_COMPONENTS.flatMap((component) => {
     const trouble = troubleWith(component);
-    return trouble ? [{ component, trouble }] : [];
+    const pod = pods.get(podNameOf(component, node));
+    const since = pod && !pod.ready ? pod.readyChangedAt : undefined;
+    return trouble ? [{ component, trouble, since }] : [];
   });
 }
 

@@ -1,7 +1,8 @@
 /** The last Plan's pod only waits. The gate completes that Plan, by giving its nodes SUC's label for "done". */
 import { nodeRef, type Hold } from '../hold';
-import type { Job, Plan } from '../model';
+import type { Job, Node, Plan } from '../model';
 import { planLabel, SUC_LABEL } from '../names';
+import { isLongAway } from '../nodes/node-health';
 import { brokenChartHold } from '../schedule/charts';
 import { unfinishedStageHold, waitingFor } from '../schedule/stage-order';
 import { Storage } from '../storage/storage';
@@ -14,6 +15,9 @@ import { nodesOf } from './stages';
 
 /** Prometheus's stock alerts fire for a Job that has been active for 12 hours. */
 const JOB_RENEWED_MS = 6 * 3_600_000;
+
+/** The ledger has its baselines from the first admission until the rollout is verified. */
+const isUnderWay = ({ ledger }: Rollout): boolean => ledger.chartsBefore !== undefined;
 
 /** Why the rollout cannot be called a success yet. Undefined once every node in it has settled at the target. */
 export function verificationHold(rollout: Rollout, version: string): Hold | undefined {
@@ -32,15 +36,25 @@ export function verificationHold(rollout: Rollout, version: string): Hold | unde
     };
   }
   const notReady = nodes.filter(({ ready }) => !ready);
+  const lost = lostNodeHold(rollout, notReady);
+  if (lost) return lost;
   const unfinished =
     rollout.stages.map((stage) => unfinishedStageHold(rollout, stage, version)).find(Boolean) ??
     waitingFor(rollout, notReady);
   return unfinished ? { ...unfinished, id: 'unverified' } : aftermathHold(rollout, version);
 }
 
+/** One that has died since it settled has no hold of its own. Once the rollout is over, it is not its concern. */
+function lostNodeHold(rollout: Rollout, nodes: readonly Node[]): Hold | undefined {
+  const isLost = (node: Node): boolean =>
+    !rollout.claims.has(node.name) && isLongAway(rollout, node);
+  const awaited = isUnderWay(rollout) ? waitingFor(rollout, nodes.filter(isLost)) : undefined;
+  return awaited && { ...awaited, id: 'unverified', needsPerson: true };
+}
+
 /** What the restarts may have left broken beyond the nodes. Trouble that comes after a rollout is not its concern. */
 export function aftermathHold(rollout: Rollout, version: string): Hold | undefined {
-  if (!rollout.ledger.chartsBefore) return undefined;
+  if (!isUnderWay(rollout)) return undefined;
   return brokenChartHold(rollout, version) ?? new Storage(rollout, version).anyHold();
 }
 

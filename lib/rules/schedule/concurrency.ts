@@ -4,7 +4,7 @@ import { nodeRef, type Hold, type HoldId } from '../hold';
 import type { Node } from '../model';
 import { ZONE_LABEL } from '../names';
 import { shortNameOf } from '../nodes/jobs';
-import { standInTrouble } from '../nodes/node-health';
+import { hasLastingTrouble, standInTrouble } from '../nodes/node-health';
 import { absenceHold, type TakenAway } from '../nodes/other-actors';
 import { remedyFor } from '../nodes/remedies';
 import { isServer, runsEtcd } from '../nodes/roles';
@@ -42,6 +42,8 @@ export function otherServersHold(rollout: Rollout, node: Node): Hold | undefined
       blocker: nodeRef(other),
       reason: `the server ${other.name} ${trouble}.`,
       ...remedyFor(rollout, other),
+      // A server under way has its own time limit.
+      needsPerson: !rollout.claims.has(other.name) && hasLastingTrouble(rollout, other),
     };
   }
   return undefined;

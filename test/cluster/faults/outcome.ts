@@ -17,6 +17,10 @@ function isTrue(trial: Trial, node: string, reason: string): boolean {
   if (/has not been Ready|it is not Ready/.test(reason))
     return dead.has(node) || namesTheDead(reason);
   if (/runs a later version/.test(reason)) return isPast(node);
+  const [, ahead] = /^([\w-]+).* cannot go back/.exec(reason) ?? [];
+  if (ahead) return isPast(ahead);
+  const [, awaited] = /^(?:Holding \S+ the server )?(\S+) is not Ready\./.exec(reason) ?? [];
+  if (awaited) return dead.has(awaited);
   // A PDB counts a pod as evicted for two minutes if its namesake has replaced it in a flash.
   const [, drained, staying] =
     /the drain of (\S+) has taken .* default\/(\S+) has/.exec(reason) ?? [];

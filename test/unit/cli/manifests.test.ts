@@ -94,6 +94,7 @@ describe('a folder', () => {
   test.each([
     [{ 'kustomization.yaml': 'patches: [{path: a}]' }, /kustomization.yaml: .*kubectl kustomize/],
     [{ 'b.yaml': CLEAN.replace('kind', 'knd') }, /b.yaml: it has a document with no kind/],
+    [{ 'b.yaml': CLEAN.replace('kind: Plan', 'kind: plan') }, /no kind "plan": write Plan/],
   ])('with %j is refused', async (files, cause) => {
     await expect(read({ 'a.yaml': CLEAN, ...files })).rejects.toThrow(cause);
   });

@@ -52,6 +52,29 @@ test('a node that joins later is added to the rollout of its version, and wakes 
   expect(model.history.rollouts.map(({ restarts }) => restarts.length)).toEqual([5]);
 });
 
+describe('a node that dies after it has settled', () => {
+  const kill = (model: Model, name: string) => Object.assign(model.node(name), { downFor: 3600 });
+
+  test('halts the rollout, which would otherwise wait for it in silence', async () => {
+    const model = new Model(NODES, [], {});
+    await model.runUntil(() => model.restarts.includes('agent-2'));
+    kill(model, 'agent-1');
+    await model.runFor(30_000);
+    expect(model.history.events.at(-1)).toMatchObject({
+      kind: 'halted',
+      message: expect.stringMatching(/^agent-1 is not Ready\. Repair agent-1/),
+    });
+  });
+
+  test('wakes nobody once the rollout is over', async () => {
+    const model = new Model(NODES, [], {});
+    await model.finish();
+    kill(model, 'agent-1');
+    await model.runFor(30_000);
+    expect(model.events).toEqual(WHOLE_ROLLOUT);
+  });
+});
+
 test('a corrected version replaces a halted rollout, which recovers', async () => {
   const model = new Model(NODES, [db({ brokenBy: NEW })], {});
   await model.runFor(80_000);

@@ -327,3 +327,18 @@ describe('the snapshot', () => {
     expect([takenOf, hasSnapshot(rollout, node, rollout.target)]).toEqual([of, exists]);
   });
 });
+
+test.each([
+  [60, false],
+  [3600, true],
+])("another server's etcd, down for %i s, needs a person: %s", async (seconds, needsPerson) => {
+  const edit = (objects) =>
+    Object.assign(find(objects, 'Pod', 'etcd-server-2').status.conditions[0], {
+      status: 'False',
+      lastTransitionTime: ago(seconds),
+    });
+  expect(await holdOn('server-1', { nodes: servers(3), edit })).toMatchObject({
+    id: 'server-unhealthy',
+    needsPerson,
+  });
+});
