@@ -1,28 +1,17 @@
 /** From clusters to YAML. All of it is made before any is written, since a patch can still fail. */
-import { App, Chart, JsonPatch, Yaml } from 'cdk8s';
+import { App, Chart, JsonPatch } from 'cdk8s';
 import { RollingRke2Upgrade } from '../constructs/rolling-rke2-upgrade';
 import type { RawObject } from '../kube/shapes';
 import { someOf } from '../rules/wording';
 import type { Cluster } from './cluster';
 import { fleetError } from './clusters';
 import type { FileFault } from './faults';
+import { yamlWriter } from './yaml-writer';
 
 export interface Rendered {
   readonly name: string;
   /** Apart, so that a pause, which is in `setup`, can be applied while the Plans wait for another cluster. */
   readonly parts: Readonly<Record<'setup' | 'plans', readonly string[]>>;
-}
-
-/** Writing YAML is most of the cost, and most objects are the same as in the cluster before. */
-function yamlWriter(): (object: RawObject) => string {
-  const last = new Map<string, { readonly json: string; readonly yaml: string }>();
-  return (object) => {
-    const [key, json] = [`${object.kind} ${object.metadata.name}`, JSON.stringify(object)];
-    const known = last.get(key);
-    const yaml = known?.json === json ? known.yaml : Yaml.stringify(object);
-    last.set(key, { json, yaml });
-    return yaml;
-  };
 }
 
 /** Returns what is wrong with the patch, if anything. */
