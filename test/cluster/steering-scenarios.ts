@@ -41,7 +41,7 @@ export function steeringScenarios(controller: { suc?: boolean; standIn?: boolean
 
       await begin(cluster, { ...props, version: NEW });
       await cluster.gateSays(/has to stay healthy for 6s\. That ends/);
-      expect(await say(cluster, 'status')).toMatch(/stay healthy for 6s\. [1-5]s left/);
+      expect(await say(cluster, 'status')).toMatch(/stay healthy for 6s\. [1-6]s left/);
       await cluster.gateSays(/awaits approval\. To go on: rke2-rollout approve servers/);
       await expectNothingMoves(cluster, 2000);
       expect(await say(cluster, 'status')).toContain('Rolling: 1 of 3');

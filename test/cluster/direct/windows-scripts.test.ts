@@ -140,12 +140,18 @@ test.each([
   ['sandbox/bin/sha256sum-amd64.txt', '', /does not have its checksum/],
   ['Program Files/rke2-upgrade', 'not a folder', /./],
   ['faults/register', '', /Task Scheduler is not running/],
-  ['running', 'v1.34.10-rke2r10', /is never downgraded/],
 ])('with %s as "%s", the service is not touched', async (file, content, why) => {
   host.write(file, content);
   const said = await host.runPod();
   expect([said === 'ok', host.calls(), host.state()[0]]).toEqual([false, [], OLD]);
   expect(said).toMatch(why);
+});
+
+test('a later revision is never downgraded', async () => {
+  rmSync(host.root, { recursive: true });
+  host = new Host('v1.34.10-rke2r10');
+  expect(await host.runPod()).toMatch(/is never downgraded/);
+  expect(host.calls()).toEqual([]);
 });
 
 test.each([
