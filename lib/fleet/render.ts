@@ -6,12 +6,12 @@ import { someOf } from '../rules/wording';
 import type { Cluster } from './cluster';
 import { fleetError } from './clusters';
 import type { FileFault } from './faults';
-import { yamlWriter } from './yaml-writer';
+import { yamlWriter, type YamlDocument } from './yaml-writer';
 
 export interface Rendered {
   readonly name: string;
   /** Apart, so that a pause, which is in `setup`, can be applied while the Plans wait for another cluster. */
-  readonly parts: Readonly<Record<'setup' | 'plans', readonly string[]>>;
+  readonly parts: Readonly<Record<'setup' | 'plans', readonly YamlDocument[]>>;
 }
 
 /** Returns what is wrong with the patch, if anything. */
@@ -76,4 +76,5 @@ export function render(clusters: readonly Cluster[]): Rendered[] {
   return rendered;
 }
 
-export const joinDocuments = (documents: readonly string[]): string => documents.join('---\n');
+export const joinDocuments = (documents: readonly YamlDocument[]): string =>
+  documents.map((pieces) => pieces.join('')).join('---\n');

@@ -49,12 +49,13 @@ async function againstStock(spec: Placement, say: Say): Promise<void> {
   say(`${times((3 * stockMs) / three.ms)} as fast over three`);
 }
 
-/** Stock Plans know nothing of Longhorn. The last release waited for every volume. */
+/** Stock Plans know nothing of Longhorn. The last release keeps its volumes whole only one node at a time. */
 async function againstLastRelease(spec: Placement, say: Say): Promise<void> {
   const today = unbreached(await roll(spec, PROPS));
   say(`today: ${seconds(today.ms)}`);
   if (flags['gate-only']) return;
-  const props = { ...PROPS, gate: { ...PROPS.gate, waitFor: ['longhorn'] } };
+  const gate = { ...PROPS.gate, waitFor: ['longhorn'] };
+  const props = { ...PROPS, gate, agents: { concurrency: 1 } };
   const { ms } = unbreached(await roll(spec, props, { synthesize: synthReleased }));
   say(`the last release: ${seconds(ms)}, ${times(ms / today.ms)} as long`);
 }

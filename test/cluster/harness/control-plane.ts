@@ -101,7 +101,13 @@ export async function startControlPlane(
   await until('the API server to write its key', () => existsSync(at('apiserver.key')));
   const ca = readFileSync(at('apiserver.crt'), 'utf8');
   const client = new Client(port, ca, token);
-  await until('the API server', () => client.get('/readyz').catch(() => false));
+  await until('the API server', () => client.get('/readyz').catch(() => false)).catch(async () => {
+    const answer = await client.get('/readyz').catch(String);
+    const ends = ['etcd', 'kube-apiserver'].map((name) =>
+      readFileSync(at(`${name}.log`), 'utf8').slice(-1500),
+    );
+    throw new Error(['The API server did not get ready.', answer, ...ends].join('\n\n'));
+  });
 
   const kubeconfig = at('kubeconfig');
   writeFileSync(kubeconfig, kubeconfigFor(port, ca, token));

@@ -19,7 +19,7 @@ test('whatever it has written before, it writes what cdk8s would', () => {
   fc.assert(
     fc.property(map, (spec) => {
       const object = { kind: 'Plan', metadata: { name: 'a' }, spec, status: {} };
-      expect(write(object)).toBe(Yaml.stringify(object));
+      expect(write(object).join('')).toBe(Yaml.stringify(object));
     }),
     { seed: 1, numRuns: 2000 },
   );
