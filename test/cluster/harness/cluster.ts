@@ -5,7 +5,7 @@ import { minorOf } from '../../support/routes';
 import { CLI, OLD, synth } from '../../support/synth';
 import type { Client } from './client';
 import { ControllerStandIn } from './controller-stand-in';
-import { startControlPlane } from './control-plane';
+import { NoApiServer, startControlPlane } from './control-plane';
 import { Kubelets } from './kubelets';
 import type { NodeSpec } from './nodes';
 import { Observer } from './observer';
@@ -230,13 +230,26 @@ export class Cluster {
   }
 }
 
+/** About one API server in 200 never gets ready, for a cause that is not known. No code of ours has run by then. */
+async function startCluster(spec: ClusterSpec, mayRetry = true): Promise<Cluster> {
+  const cluster = new Cluster(spec);
+  try {
+    await cluster.start();
+    return cluster;
+  } catch (error) {
+    await cluster.stop();
+    if (!(error instanceof NoApiServer && mayRetry)) throw error;
+    console.warn(error);
+    return startCluster(spec, false);
+  }
+}
+
 export async function withCluster<T>(
   spec: ClusterSpec,
   work: (cluster: Cluster) => Promise<T>,
 ): Promise<T> {
-  const cluster = new Cluster(spec);
+  const cluster = await startCluster(spec);
   try {
-    await cluster.start();
     return await work(cluster);
   } finally {
     await cluster.stop();

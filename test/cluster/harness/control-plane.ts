@@ -49,6 +49,8 @@ export function kubeconfigFor(port: number, ca: string, token: string): string {
   });
 }
 
+export class NoApiServer extends Error {}
+
 /** Real etcd, API server, controller manager and scheduler on loopback, with RBAC on. */
 export async function startControlPlane(
   folder: string,
@@ -101,12 +103,12 @@ export async function startControlPlane(
   await until('the API server to write its key', () => existsSync(at('apiserver.key')));
   const ca = readFileSync(at('apiserver.crt'), 'utf8');
   const client = new Client(port, ca, token);
-  await until('the API server', () => client.get('/readyz').catch(() => false)).catch(async () => {
-    const answer = await client.get('/readyz').catch(String);
-    const ends = ['etcd', 'kube-apiserver'].map((name) =>
-      readFileSync(at(`${name}.log`), 'utf8').slice(-1500),
+  const isReady = () => client.get('/readyz').catch(() => false);
+  await until('the API server', isReady, 60_000).catch(() => {
+    const endOf = (name: string) => readFileSync(at(`${name}.log`), 'utf8').slice(-1500);
+    throw new NoApiServer(
+      ['It did not get ready.', endOf('etcd'), endOf('kube-apiserver')].join('\n\n'),
     );
-    throw new Error(['The API server did not get ready.', answer, ...ends].join('\n\n'));
   });
 
   const kubeconfig = at('kubeconfig');
