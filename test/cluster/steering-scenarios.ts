@@ -91,6 +91,9 @@ export function steeringScenarios(controller: { suc?: boolean; standIn?: boolean
         await cluster.gateSays(
           /halted.*To go on as it is, with every budget kept: rke2-rollout accept/,
         );
+        await cluster.until('the halt to be on record', async () =>
+          (await say(cluster, 'history')).includes('rollout is halted'),
+        );
         const [broken] = observer.restarted;
         await say(cluster, 'status', 1);
         expect(await say(cluster, 'accept agent-4', 2)).toContain(
