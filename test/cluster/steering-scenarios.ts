@@ -7,6 +7,7 @@ import { begin, QUICK_GATE } from './harness/drivers';
 import { expectCleanFinish, expectNothingMoves } from './harness/expectations';
 import { agents, names, servers } from './harness/nodes';
 import { HOOK_IMAGE } from './harness/process-run';
+import { sleep } from './harness/processes';
 
 const LATER = 'v1.34.11+rke2r1';
 
@@ -41,7 +42,8 @@ export function steeringScenarios(controller: { suc?: boolean; standIn?: boolean
 
       await begin(cluster, { ...props, version: NEW });
       await cluster.gateSays(/has to stay healthy for 6s\. That ends/);
-      expect(await say(cluster, 'status')).toMatch(/stay healthy for 6s\. [1-6]s left/);
+      await sleep(1000);
+      expect(await say(cluster, 'status')).toMatch(/stay healthy for 6s\. [1-5]s left/);
       await cluster.gateSays(/awaits approval\. To go on: rke2-rollout approve servers/);
       await expectNothingMoves(cluster, 2000);
       expect(await say(cluster, 'status')).toContain('Rolling: 1 of 3');

@@ -148,10 +148,11 @@ test.each([
 });
 
 test('a later revision is never downgraded', async () => {
+  const later = 'v1.34.10-rke2r10';
   rmSync(host.root, { recursive: true });
-  host = new Host('v1.34.10-rke2r10');
+  host = new Host(later);
   expect(await host.runPod()).toMatch(/is never downgraded/);
-  expect(host.calls()).toEqual([]);
+  expect([host.calls(), host.state()]).toEqual([[], [later, later]]);
 });
 
 test.each([
