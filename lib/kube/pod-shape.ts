@@ -1,6 +1,13 @@
 import { CRASH_MEMORY_MS, workloadLabel, workloadRefOf } from '../rules/budgets/workloads';
-import type { Pod, PodTrouble } from '../rules/model';
-import { HOST_CHECK_CONTAINER, IMAGE_CHECK_LABEL } from '../rules/names';
+import type { Labels, Pod, PodTrouble } from '../rules/model';
+import {
+  APP_NAME_LABEL,
+  GATE_NAME,
+  HOOK_LABEL,
+  HOST_CHECK_CONTAINER,
+  IMAGE_CHECK_LABEL,
+  SUC_LABEL,
+} from '../rules/names';
 import { conditionOf, isIgnored, timeOf, type Raw, type RawObject } from './shapes';
 
 interface ContainerState {
@@ -43,6 +50,12 @@ const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
 const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
 const CRASH_LOOP_RESTARTS = 2;
 const ORDINARY_WAITS = ['PodInitializing', 'ContainerCreating'];
+
+const isOfRollout = (labels: Labels): boolean =>
+  SUC_LABEL.controller in labels ||
+  IMAGE_CHECK_LABEL in labels ||
+  HOOK_LABEL in labels ||
+  labels[APP_NAME_LABEL] === GATE_NAME;
 
 function protectionOf({ metadata: { annotations = {} } }: RawObject): string | undefined {
   if (annotations[SAFE_TO_EVICT] === 'false') return `${SAFE_TO_EVICT}=false`;
@@ -122,6 +135,7 @@ export function toPod(raw: RawPod): Pod {
     starting: neverReady,
     lastCrashAt: crashes.length > 0 ? Math.max(...crashes) : undefined,
     ignored: isIgnored(raw),
+    isOfRollout: isOfRollout(labels),
     usesEmptyDir: spec?.volumes?.some(({ emptyDir }) => emptyDir) ?? false,
     protectedBy: protectionOf(raw),
     hostReport: hostReportOf(raw, containers),

@@ -1,58 +1,13 @@
 import { workloadLabel, workloadRefOf } from '../rules/budgets/workloads';
-import { indexBy, sum } from '../rules/lists';
 import {
   type Controller,
   type ControllerKind,
   type DisruptionBudget,
   type Pod,
-  type Selector,
+  type WorkloadObjects,
   type WorkloadRef,
 } from '../rules/model';
-import { matches, requirementsOf } from '../rules/selector';
-
-const EVERY_POD = '';
-
-const bucketsOf = ({ labels }: Pod): string[] => [
-  EVERY_POD,
-  ...Object.entries(labels).map(([key, value]) => `${key}=${value}`),
-];
-
-/** One namespace's PDBs as they are now. It is built when it is first asked about, and dropped when it changes. */
-class NamespaceIndex {
-  private readonly podsByBudget = new Map<Selector, Pod[]>();
-  private readonly budgetsByPod = new Map<Pod, DisruptionBudget[]>();
-
-  constructor(pods: readonly Pod[], budgets: readonly DisruptionBudget[]) {
-    const podsByBucket = indexBy(budgets.length > 0 ? pods : [], bucketsOf);
-    for (const budget of budgets) {
-      const { selector } = budget;
-      if (!selector) continue;
-      const selected = NamespaceIndex.select(selector, podsByBucket);
-      this.podsByBudget.set(selector, selected);
-      for (const pod of selected) this.budgetsByPod.getOrInsertComputed(pod, () => []).push(budget);
-    }
-  }
-
-  /** Looks only in the smallest set of buckets that holds every pod which the selector can match. */
-  private static select(selector: Selector, podsByBucket: ReadonlyMap<string, Pod[]>): Pod[] {
-    const size = (buckets: readonly string[]): number =>
-      sum(buckets.map((bucket) => podsByBucket.get(bucket)?.length ?? 0));
-    return requirementsOf(selector)
-      .filter(({ operator }) => operator === 'In')
-      .map(({ key, values }) => [...new Set(values)].map((value) => `${key}=${value}`))
-      .reduce((best, buckets) => (size(buckets) < size(best) ? buckets : best), [EVERY_POD])
-      .flatMap((bucket) => podsByBucket.get(bucket) ?? [])
-      .filter(({ labels }) => matches(selector, labels));
-  }
-
-  selectedBy({ selector }: DisruptionBudget): readonly Pod[] {
-    return (selector && this.podsByBudget.get(selector)) ?? [];
-  }
-
-  covering(pod: Pod): readonly DisruptionBudget[] {
-    return this.budgetsByPod.get(pod) ?? [];
-  }
-}
+import { PdbIndex } from './pdb-index';
 
 /** Sets by key, of which none is ever empty. */
 class Groups<Item> extends Map<string, Set<Item>> {
@@ -70,16 +25,21 @@ class Groups<Item> extends Map<string, Set<Item>> {
   }
 }
 
+interface Entry extends WorkloadObjects {
+  controller?: Controller;
+  readonly pods: Pod[];
+}
+
 /** Pods, their controllers and their PDBs, indexed so that judging every node costs no more than reading it did. */
 export class WorkloadIndex {
   private readonly podsByNode = new Groups<Pod>();
   private readonly podsByNamespace = new Groups<Pod>();
   private readonly budgetsByNamespace = new Groups<DisruptionBudget>();
-  private readonly podsByWorkload = new Groups<Pod>();
-  private readonly workloadRefs = new Map<string, WorkloadRef>();
   private readonly controllersByKind = new Groups<Controller>();
-  private readonly controllersByLabel = new Map<string, Controller>();
-  private readonly namespaces = new Map<string, NamespaceIndex>();
+  /** By `workloadLabel`. */
+  private readonly entries = new Map<string, Entry>();
+  /** By namespace. Each is built when it is first asked about, and dropped when it changes. */
+  private readonly pdbIndexes = new Map<string, PdbIndex>();
 
   podsOn(node: string): readonly Pod[] {
     return this.podsByNode.list(node);
@@ -90,27 +50,35 @@ export class WorkloadIndex {
   }
 
   podsOf(workload: WorkloadRef): readonly Pod[] {
-    return this.podsByWorkload.list(workloadLabel(workload));
+    return [...this.workload(workload).pods];
   }
 
-  workloads(): readonly WorkloadRef[] {
-    return [...this.workloadRefs.values()];
+  workloads(): readonly WorkloadObjects[] {
+    return [...this.entries.values()].filter(({ pods }) => pods.length > 0);
+  }
+
+  podless(): readonly WorkloadObjects[] {
+    return [...this.entries.values()].filter(({ pods }) => pods.length === 0);
+  }
+
+  workload(ref: WorkloadRef): WorkloadObjects {
+    return this.entries.get(workloadLabel(ref)) ?? emptyEntry(ref);
+  }
+
+  workloadOf({ workload = '' }: Pod): WorkloadObjects | undefined {
+    return this.entries.get(workload);
   }
 
   podsUnder(budget: DisruptionBudget): readonly Pod[] {
-    return this.namespace(budget.namespace).selectedBy(budget);
+    return this.pdbIndex(budget.namespace).selectedBy(budget);
   }
 
   budgetsCovering(pod: Pod): readonly DisruptionBudget[] {
-    return this.namespace(pod.namespace).covering(pod);
+    return this.pdbIndex(pod.namespace).covering(pod);
   }
 
   controller(kind: ControllerKind, namespace: string, name: string): Controller | undefined {
-    return this.controllersByLabel.get(workloadLabel({ kind, namespace, name }));
-  }
-
-  controllerOf({ workload = '' }: Pod): Controller | undefined {
-    return this.controllersByLabel.get(workload);
+    return this.workload({ kind, namespace, name }).controller;
   }
 
   controllers(kind: ControllerKind): readonly Controller[] {
@@ -121,21 +89,8 @@ export class WorkloadIndex {
     if (before) this.podsByNode.remove(before.node ?? '', before);
     if (after) this.podsByNode.add(after.node ?? '', after);
     this.replaceIn(this.podsByNamespace, before, after);
-    if (before) this.leaveWorkload(before);
-    if (after) this.joinWorkload(after);
-  }
-
-  private joinWorkload(pod: Pod): void {
-    const ref = workloadRefOf(pod);
-    if (!ref || !pod.workload) return;
-    this.podsByWorkload.add(pod.workload, pod);
-    this.workloadRefs.set(pod.workload, ref);
-  }
-
-  private leaveWorkload(pod: Pod): void {
-    const { workload = '' } = pod;
-    this.podsByWorkload.remove(workload, pod);
-    if (!this.podsByWorkload.has(workload)) this.workloadRefs.delete(workload);
+    if (before) this.change(workloadRefOf(before), ({ pods }) => remove(pods, before));
+    if (after) this.change(workloadRefOf(after), ({ pods }) => pods.push(after));
   }
 
   protected replaceBudget(before?: DisruptionBudget, after?: DisruptionBudget): void {
@@ -143,15 +98,20 @@ export class WorkloadIndex {
   }
 
   protected replaceController(kind: ControllerKind, before?: Controller, after?: Controller): void {
-    const labelOf = ({ namespace, name }: Controller) => workloadLabel({ kind, namespace, name });
-    if (before) {
-      this.controllersByKind.remove(kind, before);
-      this.controllersByLabel.delete(labelOf(before));
-    }
-    if (after) {
-      this.controllersByKind.add(kind, after);
-      this.controllersByLabel.set(labelOf(after), after);
-    }
+    if (before) this.controllersByKind.remove(kind, before);
+    if (after) this.controllersByKind.add(kind, after);
+    const either = after ?? before;
+    const ref = either && { kind, namespace: either.namespace, name: either.name };
+    this.change(ref, (entry) => (entry.controller = after));
+  }
+
+  /** A workload has an entry for as long as it has a pod or a controller. */
+  private change(ref: WorkloadRef | undefined, edit: (entry: Entry) => void): void {
+    if (!ref) return;
+    const entry = this.entries.get(workloadLabel(ref)) ?? emptyEntry(ref);
+    edit(entry);
+    if (entry.controller || entry.pods.length > 0) this.entries.set(entry.label, entry);
+    else this.entries.delete(entry.label);
   }
 
   private replaceIn<Item extends { readonly namespace: string }>(
@@ -161,12 +121,22 @@ export class WorkloadIndex {
   ): void {
     if (before) groups.remove(before.namespace, before);
     if (after) groups.add(after.namespace, after);
-    this.namespaces.delete((after ?? before)?.namespace ?? '');
+    this.pdbIndexes.delete((after ?? before)?.namespace ?? '');
   }
 
-  private namespace(name: string): NamespaceIndex {
-    const build = () =>
-      new NamespaceIndex(this.podsByNamespace.list(name), this.budgetsByNamespace.list(name));
-    return this.namespaces.getOrInsertComputed(name, build);
+  private pdbIndex(namespace: string): PdbIndex {
+    return this.pdbIndexes.getOrInsertComputed(namespace, this.buildPdbIndex);
   }
+
+  private readonly buildPdbIndex = (namespace: string): PdbIndex =>
+    new PdbIndex(this.podsByNamespace.list(namespace), this.budgetsByNamespace.list(namespace));
+}
+
+function emptyEntry(given: WorkloadRef): Entry {
+  const ref = { kind: given.kind, namespace: given.namespace, name: given.name };
+  return { ref, label: workloadLabel(ref), controller: undefined, pods: [] };
+}
+
+function remove(pods: Pod[], pod: Pod): void {
+  if (pods.includes(pod)) pods.splice(pods.indexOf(pod), 1);
 }

@@ -19,3 +19,13 @@ export const sum = (numbers: readonly number[]): number =>
 
 export const median = (numbers: readonly number[]): number | undefined =>
   numbers.toSorted((a, b) => a - b)[Math.floor(numbers.length / 2)];
+
+/** Like `filter`, but with no copy if every item passes, as nearly every workload's pods do. */
+export const keep = <T>(items: readonly T[], passes: (item: T) => boolean): readonly T[] =>
+  items.every(passes) ? items : items.filter(passes);
+
+export function count<T>(items: readonly T[], counts: (item: T) => boolean): number {
+  let total = 0;
+  for (const item of items) if (counts(item)) total++;
+  return total;
+}

@@ -101,6 +101,8 @@ export interface Pod {
   /** Set once a container has restarted several times, the last time soon after it started. */
   readonly lastCrashAt?: number;
   readonly ignored: boolean;
+  /** It is the controller, one of its Jobs, the gate, a host check or a hook. */
+  readonly isOfRollout: boolean;
   readonly usesEmptyDir: boolean;
   /** The annotation by which it asks not to be evicted. */
   readonly protectedBy?: string;
@@ -140,6 +142,16 @@ export interface Controller {
   readonly refusal?: string;
   /** Only on kured's DaemonSet. */
   readonly kuredLock?: KuredLock;
+}
+
+/** What the cluster has of one workload. */
+export interface WorkloadObjects {
+  readonly ref: WorkloadRef;
+  /** Its `workloadLabel`. */
+  readonly label: string;
+  /** Absent for an operator's own kind, of which only the pods can be read. */
+  readonly controller?: Controller;
+  readonly pods: readonly Pod[];
 }
 
 export interface KuredLock {
@@ -310,10 +322,13 @@ export interface ClusterView {
   podsOf(workload: WorkloadRef): readonly Pod[];
   podsUnder(budget: DisruptionBudget): readonly Pod[];
   controller(kind: ControllerKind, namespace: string, name: string): Controller | undefined;
-  controllerOf(pod: Pod): Controller | undefined;
   controllers(kind: ControllerKind): readonly Controller[];
   /** Every owner that has a pod. */
-  workloads(): readonly WorkloadRef[];
+  workloads(): readonly WorkloadObjects[];
+  workload(ref: WorkloadRef): WorkloadObjects;
+  workloadOf(pod: Pod): WorkloadObjects | undefined;
+  /** The controllers that have no pod at all. */
+  podless(): readonly WorkloadObjects[];
   budgetsCovering(pod: Pod): readonly DisruptionBudget[];
   /** When the node's kubelet last renewed its Lease, or 0 if it has none. */
   leaseRenewedAt(node: string): number;

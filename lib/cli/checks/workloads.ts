@@ -1,7 +1,8 @@
 /** What the workloads, as they stand now, would suffer from Plans that have no gate. */
 import { parseDuration } from '../../rules/amounts';
 import { affordability } from '../../rules/budgets/affordability';
-import { Budgets, type Budget } from '../../rules/budgets/budgets';
+import type { Budget } from '../../rules/budgets/budget';
+import { Budgets } from '../../rules/budgets/budgets';
 import { evictionHolds } from '../../rules/budgets/eviction';
 import { currentShortfalls } from '../../rules/budgets/memory';
 import { isInstanceManager } from '../../rules/budgets/workloads';

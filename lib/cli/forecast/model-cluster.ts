@@ -1,5 +1,5 @@
 /** A copy of the cluster for the forecast to roll, in which only lasting trouble is left. */
-import { isLongBroken, isRolloutPod } from '../../rules/budgets/workloads';
+import { isLongBroken } from '../../rules/budgets/workloads';
 import { isLive, type Node, type Pod } from '../../rules/model';
 import { CHECKED_ANNOTATION } from '../../rules/names';
 import { isRolloutJob } from '../../rules/nodes/jobs';
@@ -43,7 +43,7 @@ export function modelCluster(snapshot: Snapshot, rollout: Rollout, destination: 
   const view = new SnapshotView({
     ...snapshot,
     nodes: snapshot.nodes.map((node) => modelNode(node, rollout)),
-    pods: snapshot.pods.filter((pod) => !isRolloutPod(pod)).map((pod) => modelPod(pod, rollout)),
+    pods: snapshot.pods.filter((pod) => !pod.isOfRollout).map((pod) => modelPod(pod, rollout)),
     chartJobs: areChartsBroken ? snapshot.chartJobs : [],
     deployments: whole(snapshot.deployments),
     daemonSets: whole(snapshot.daemonSets),

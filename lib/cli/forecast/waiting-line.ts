@@ -1,5 +1,6 @@
-import { affordability, upElsewhere } from '../../rules/budgets/affordability';
-import { budgetIn, type Slot } from '../../rules/budgets/budgets';
+import { affordability } from '../../rules/budgets/affordability';
+import { upElsewhere } from '../../rules/budgets/budget';
+import type { Slot } from '../../rules/budgets/budgets';
 import type { Hold } from '../../rules/hold';
 import type { Node } from '../../rules/model';
 import { drainFor } from '../../rules/nodes/drain';
@@ -41,7 +42,7 @@ export class WaitingLine {
     let ofStage: Hold | undefined;
     this.nodes = this.nodes.filter((node) => {
       const spent = this.spentBudgets.get(node.name);
-      if (spent && budgetIn(spent.slot).down.length >= spent.down) return true;
+      if (spent && spending.budgets.in(spent.slot).down.length >= spent.down) return true;
       const turnHold = ofStage ?? admission.turnHold(node);
       if (turnHold && OF_THE_STAGE.includes(turnHold.id)) ofStage = turnHold;
       const hold = turnHold ?? this.budgetHold(admission, node) ?? admission.hold(node);
@@ -61,7 +62,7 @@ export class WaitingLine {
   ): Hold | undefined {
     const isDrained = drainFor(rollout, node, version) !== undefined;
     for (const slot of budgets.slotsOn(node.name)) {
-      const budget = budgetIn(slot);
+      const budget = budgets.in(slot);
       if (upElsewhere(budget, node.name) >= budget.needs) continue;
       const verdict = affordability(budget, node.name, budgets, isDrained);
       if (verdict.kind !== 'hold') continue;

@@ -4,7 +4,8 @@ import { kubectl, type Hold } from '../hold';
 import { isControllerKind, qualified, type Pod } from '../model';
 import { IGNORE_ANNOTATION } from '../names';
 import { namesOf, someOf } from '../wording';
-import type { Budget, BudgetContext, Budgets } from './budgets';
+import { hasQuorum, podsOn, upElsewhere, type Budget } from './budget';
+import type { BudgetContext, Budgets } from './budgets';
 import { isBatch } from './workloads';
 
 export type Affordability =
@@ -14,13 +15,6 @@ export type Affordability =
   /** It has more pods on the node than it can spare, and the drain moves them one after another. */
   | { readonly kind: 'in-turn'; readonly note: string }
   | { readonly kind: 'hold'; readonly hold: Hold };
-
-export const hasQuorum = ({ type, desired }: Budget): boolean => type === 'members' && desired >= 3;
-
-export function upElsewhere({ pods, podsByNode, down }: Budget, node: string): number {
-  const elsewhere = pods.length - (podsByNode.get(node)?.length ?? 0);
-  return elsewhere - down.filter((pod) => pod.node !== node).length;
-}
 
 function exemption({ type, subject }: Budget): string {
   const annotated = type === 'pdb' || isControllerKind(subject.kind) ? 'it' : 'its pods';
@@ -130,14 +124,15 @@ function waitFor(
 const held = (hold: Hold): Affordability => ({ kind: 'hold', hold });
 
 /** The pods that a PDB guards even where its numbers would let them go. */
-function evictionRefusal(budget: Budget, here: readonly Pod[], budgets: Budgets): Hold | undefined {
+function evictionRefusal(budget: Budget, node: string, budgets: Budgets): Hold | undefined {
   const { view } = budgets.context;
   const isNeverEvicted = (pod: Pod): boolean =>
     budget.isUncountable === true || view.budgetsCovering(pod).length > 1;
-  const atStake = here.filter((pod) => budgets.isAtStake(pod));
-  const batch = atStake.find((pod) => isBatch(pod) && isNeverEvicted(pod));
+  const here = podsOn(budget, node);
+  const batch = here.find((pod) => isBatch(pod) && budgets.isAtStake(pod) && isNeverEvicted(pod));
   if (batch) return batchHold(budget, batch);
   if (budget.needs > 0 || budget.pods.some(({ ready }) => ready)) return undefined;
+  const atStake = here.filter((pod) => budgets.isAtStake(pod));
   return {
     id: 'budget',
     blocker: budget.subject,
@@ -154,17 +149,17 @@ export function affordability(
 ): Affordability {
   const { label, desired, needs } = budget;
   const { view, firstDrainAt = Infinity } = budgets.context;
-  const here = budget.podsByNode.get(node) ?? [];
   const up = upElsewhere(budget, node);
 
   if (up >= needs && !budget.forbids) {
-    const refused = budget.type === 'pdb' && evictionRefusal(budget, here, budgets);
+    const refused = budget.type === 'pdb' && evictionRefusal(budget, node, budgets);
     if (refused) return held(refused);
     const isSoleReplica = budget.type !== 'pdb' && desired === 1 && up === 0;
     if (!isSoleReplica) return { kind: 'within' };
     return { kind: 'unavoidable', note: `${label} has one replica, and it is on this node.` };
   }
 
+  const here = podsOn(budget, node);
   // On a one-node cluster there is nowhere to move anything, so nothing is refused.
   const hasOtherNodes = view.nodes().length > 1;
   // A pod that has just come from another node can evidently move again.

@@ -1,13 +1,12 @@
 /** Which budgets a node's restart would spend. */
 import { scaled } from '../amounts';
-import { indexBy, sum } from '../lists';
+import { count, indexBy, keep, sum } from '../lists';
 import {
   isLive,
   type ClusterView,
-  type Controller,
-  type ControllerKind,
   type DisruptionBudget,
   type Pod,
+  type WorkloadObjects,
   type WorkloadRef,
 } from '../model';
 import { hostTrouble } from '../nodes/node-health';
@@ -15,8 +14,9 @@ import type { TakenAway } from '../nodes/other-actors';
 import type { OpenClaim } from '../rollout/rollout';
 import { matches } from '../selector';
 import type { OwnerBaseline } from '../state/claim';
+import type { Budget, Terms } from './budget';
 import { shortfallKey, type Shortfalls } from './memory';
-import { pdbTerms, type PdbTerms } from './pdb';
+import { pdbTerms } from './pdb';
 import {
   hasNoBudget,
   isCrashLooping,
@@ -25,10 +25,8 @@ import {
   isLongBroken,
   isOverlooked,
   isReplicated,
-  isRolloutPod,
   readWorkload,
   workloadLabel,
-  workloadRefOf,
   type Sizes,
   type Workload,
 } from './workloads';
@@ -49,31 +47,15 @@ export interface BudgetContext {
   readonly timeoutMs: number;
 }
 
-/** How many of a set of pods must stay Ready. */
-export interface Budget extends Partial<PdbTerms> {
-  /** `members` may form a quorum; `replicas` are interchangeable. */
-  readonly type: 'pdb' | 'members' | 'replicas';
+/** A PDB's or a workload's budget, kept until a claim changes it. */
+export interface Slot {
   readonly subject: WorkloadRef;
   readonly label: string;
   readonly pods: readonly Pod[];
-  readonly podsByNode: ReadonlyMap<string, readonly Pod[]>;
-  /** Those of `pods` that cannot be counted on. */
-  readonly down: readonly Pod[];
-  readonly desired: number;
-  readonly needs: number;
-  /** Replicas that were missing before the rollout began, and still are. */
-  readonly excused: number;
-}
-
-/** Where a budget is kept until a claim changes it. */
-export interface Slot {
-  readonly workOut: () => Budget;
+  /** Those of a Deployment depend on the claims, and are worked out from it each time. */
+  readonly terms: Terms | Workload;
   budget?: Budget;
 }
-
-type Terms = Omit<Budget, 'subject' | 'label' | 'pods' | 'podsByNode' | 'down'>;
-
-export const budgetIn = (slot: Slot): Budget => (slot.budget ??= slot.workOut());
 
 /** The Eviction API asks no PDB about a pod that has not started. */
 export const isGuardedBy = (pdb: DisruptionBudget, pod: Pod): boolean =>
@@ -81,13 +63,12 @@ export const isGuardedBy = (pdb: DisruptionBudget, pod: Pod): boolean =>
 
 /** The cluster's budgets at one moment. Each is worked out once, however many nodes share it. */
 export class Budgets {
-  private readonly workloads = new Map<string, Workload>();
+  private readonly workloads = new Map<WorkloadObjects, Workload>();
   private readonly pdbSlots = new Map<DisruptionBudget, Slot>();
-  private readonly impliedSlots = new Map<string | undefined, Slot | undefined>();
+  /** By workload. */
+  private readonly impliedSlots = new Map<string, Slot | undefined>();
   private readonly slotsByNode = new Map<string, readonly Slot[]>();
-  /** By node: every budget with a pod there, at stake or not. */
-  private readonly countingOn = new Map<string, Slot[]>();
-  private podless?: ReadonlyMap<string, readonly Controller[]>;
+  private podless?: ReadonlyMap<string, readonly WorkloadObjects[]>;
   private readonly nodeTroubles = new Map<string, string | undefined>();
   /** By workload: how it stood on each claimed node at admission. */
   private readonly baselines: ReadonlyMap<string, readonly (OwnerBaseline & { node: string })[]>;
@@ -101,7 +82,7 @@ export class Budgets {
 
   /** Every budget that restarting the node would spend. */
   on(node: string): Budget[] {
-    return this.slotsOn(node).map(budgetIn);
+    return this.slotsOn(node).map((slot) => this.in(slot));
   }
 
   /** The same, for a caller that may not need them all worked out. */
@@ -119,33 +100,39 @@ export class Budgets {
     });
   }
 
+  in(slot: Slot): Budget {
+    return (slot.budget ??= this.workOut(slot));
+  }
+
   /** One that has failed a probe, or is starting, would be back sooner without the restart. */
   isAtStake(pod: Pod): boolean {
     const { view, ignore } = this.context;
-    if (!isLive(pod) || isRolloutPod(pod) || isLongBroken(pod, this.context)) return false;
+    if (!isLive(pod) || pod.isOfRollout || isLongBroken(pod, this.context)) return false;
     return !isExempt(view, ignore, pod);
   }
 
   /** To be called when the node's claim changes, which takes its pods out of their budgets or puts them back. */
   nodeClaimed(node: string, claims: BudgetContext['claims']): void {
     this.context = { ...this.context, claims };
-    for (const slot of this.countingOn.get(node) ?? []) slot.budget = undefined;
+    const { view } = this.context;
+    for (const pod of view.podsOn(node)) {
+      const ofPdbs = view.budgetsCovering(pod).map((pdb) => this.pdbSlots.get(pdb));
+      for (const slot of [this.impliedSlots.get(pod.workload ?? ''), ...ofPdbs])
+        if (slot) slot.budget = undefined;
+    }
   }
 
   ofPdb(pdb: DisruptionBudget): Budget {
-    return budgetIn(this.pdbSlot(pdb));
+    return this.in(this.pdbSlot(pdb));
   }
 
   private pdbSlot(pdb: DisruptionBudget): Slot {
     return this.pdbSlots.getOrInsertComputed(pdb, () => {
       const subject = { kind: 'PodDisruptionBudget', namespace: pdb.namespace, name: pdb.name };
       const selected = this.context.view.podsUnder(pdb);
-      const terms = pdbTerms(pdb, selected, this.podlessUnder(pdb), (ref) => this.workload(ref));
-      return this.newSlot(subject, selected.filter(isLive), () => ({
-        type: 'pdb',
-        excused: 0,
-        ...terms,
-      }));
+      const terms = pdbTerms(pdb, selected, this.podlessUnder(pdb), this.workloadOf);
+      const [label, pods] = [workloadLabel(subject), keep(selected, isLive)];
+      return { subject, label, pods, terms, budget: undefined };
     });
   }
 
@@ -159,44 +146,39 @@ export class Budgets {
     });
   }
 
-  workload(ref: WorkloadRef): Workload {
+  readonly workloadOf = (pod: Pod): Workload | undefined => {
     const { view, sizes } = this.context;
-    return this.workloads.getOrInsertComputed(workloadLabel(ref), () =>
-      readWorkload(view, ref, sizes),
+    const objects = view.workloadOf(pod);
+    return (
+      objects && this.workloads.getOrInsertComputed(objects, () => readWorkload(objects, sizes))
     );
-  }
+  };
 
   private podlessUnder({ namespace, selector }: DisruptionBudget): number {
-    const { view } = this.context;
-    const withoutPods = (kind: ControllerKind): Controller[] =>
-      view
-        .controllers(kind)
-        .filter(({ namespace, name }) => view.podsOf({ kind, namespace, name }).length === 0);
-    this.podless ??= indexBy(
-      [...withoutPods('StatefulSet'), ...withoutPods('Deployment')],
-      (one) => [one.namespace],
+    this.podless ??= indexBy(this.context.view.podless(), ({ ref }) =>
+      ref.kind === 'StatefulSet' || ref.kind === 'Deployment' ? [ref.namespace] : [],
     );
-    const covered = this.podless.get(namespace)?.filter((one) => matches(selector, one.podLabels));
+    const controllers = this.podless.get(namespace)?.flatMap(({ controller }) => controller ?? []);
+    const covered = controllers?.filter(({ podLabels }) => matches(selector, podLabels));
     return sum(covered?.map(({ desired }) => desired) ?? []);
   }
 
   /** The budget that a workload has without asking for one. */
   private impliedSlot(member: Pod): Slot | undefined {
-    return this.impliedSlots.getOrInsertComputed(member.workload, () => {
-      const subject = workloadRefOf(member);
-      if (!subject) return undefined;
-      const workload = this.workload(subject);
+    return this.impliedSlots.getOrInsertComputed(member.workload ?? '', () => {
+      const workload = this.workloadOf(member);
+      if (!workload) return undefined;
+      const { ref: subject, label, pods } = workload;
       const ownPdbs = this.exactPdbs(workload);
-      if (!isReplicated(subject))
-        return this.newSlot(subject, workload.pods, () => ofMembers(workload, ownPdbs));
-      if (ownPdbs.length > 0) return undefined;
-      return this.newSlot(subject, workload.pods, () => this.ofReplicas(workload));
+      if (isReplicated(subject) && ownPdbs.length > 0) return undefined;
+      const terms = isReplicated(subject) ? workload : ofMembers(workload, ownPdbs);
+      return { subject, label, pods, terms, budget: undefined };
     });
   }
 
   /** Those over all of its pods and no others. What a wider one allows may be meant for a neighbour. */
   private exactPdbs(workload: Workload): Budget[] {
-    const live = workload.pods.filter(isLive);
+    const live = keep(workload.pods, isLive);
     const [member] = live;
     if (!member) return [];
     const isExact = ({ pods }: Budget): boolean =>
@@ -207,16 +189,22 @@ export class Budgets {
   }
 
   /** What a rolling update may take, on top of what was missing before we began. */
-  private ofReplicas(workload: Workload) {
-    const { desired, pods, controller } = workload;
-    const missing = desired - pods.filter(({ ready }) => ready).length;
-    // Neither our own restarts nor a failed probe can use up the excuse.
-    const passing = this.takenDownByUs(workload) + pods.filter((pod) => this.isBlip(pod)).length;
-    const shortfall = this.context.shortfalls[shortfallKey(workload)] ?? 0;
-    const excused = Math.min(shortfall, Math.max(0, missing - passing));
+  private ofReplicas(workload: Workload): Terms {
+    const { desired, controller } = workload;
+    const excused = this.excusedOf(workload);
     const maxUnavailable = scaled(controller?.maxUnavailable ?? 1, desired, Math.floor);
     const mayBeDown = Math.max(1, maxUnavailable);
-    return { type: 'replicas', desired, needs: desired - excused - mayBeDown, excused } as const;
+    return { type: 'replicas', desired, needs: desired - excused - mayBeDown, excused };
+  }
+
+  private excusedOf(workload: Workload): number {
+    const { ref, desired, pods } = workload;
+    const missing = desired - count(pods, ({ ready }) => ready);
+    if (missing <= 0) return 0;
+    // Neither our own restarts nor a failed probe can use up the excuse.
+    const passing = this.takenDownByUs(workload) + count(pods, (pod) => this.isBlip(pod));
+    const shortfall = this.context.shortfalls[shortfallKey(ref)] ?? 0;
+    return Math.min(shortfall, Math.max(0, missing - passing));
   }
 
   private isBlip(pod: Pod): boolean {
@@ -226,27 +214,20 @@ export class Budgets {
   }
 
   private takenDownByUs(workload: Workload): number {
-    const onEachNode = (this.baselines.get(workloadLabel(workload)) ?? []).map(
-      ({ node, readyHere }) => {
-        const here = workload.pods.filter((pod) => pod.node === node);
-        const readyNow = here.filter((pod) => pod.ready).length;
-        return Math.max(0, Math.min(readyHere, here.length) - readyNow);
-      },
-    );
+    const onEachNode = (this.baselines.get(workload.label) ?? []).map(({ node, readyHere }) => {
+      const here = workload.pods.filter((pod) => pod.node === node);
+      const readyNow = here.filter((pod) => pod.ready).length;
+      return Math.max(0, Math.min(readyHere, here.length) - readyNow);
+    });
     return sum(onEachNode);
   }
 
-  private newSlot(subject: WorkloadRef, pods: readonly Pod[], terms: () => Terms): Slot {
-    const label = workloadLabel(subject);
-    const podsByNode = indexBy(pods, ({ node }) => (node ? [node] : []));
-    const workOut = (): Budget => {
-      const down = pods.filter((pod) => this.isDown(pod));
-      return { subject, label, pods, podsByNode, down, ...terms() };
-    };
-    const slot = { workOut, budget: undefined };
-    for (const node of podsByNode.keys())
-      this.countingOn.getOrInsertComputed(node, () => []).push(slot);
-    return slot;
+  private workOut({ subject, label, pods, terms }: Slot): Budget {
+    const { type, desired, needs, excused, forbids, isUncountable } =
+      'type' in terms ? terms : this.ofReplicas(terms);
+    const down = pods.filter((pod) => this.isDown(pod));
+    // Spelt out, since an object that is spread takes several times the memory.
+    return { subject, label, pods, down, type, desired, needs, excused, forbids, isUncountable };
   }
 
   /** A pod's status stays Ready while its kubelet is away, so its node has to vouch for it. */
@@ -262,14 +243,14 @@ export class Budgets {
     const { view, ignore } = this.context;
     // Longhorn's PDBs stand for its volumes, which are counted one by one.
     if (isInstanceManager(pod) && view.longhornVolumes().kind === 'objects') return [];
-    return view.budgetsCovering(pod).filter((pdb) => !isOverlooked(ignore, pdb));
+    return keep(view.budgetsCovering(pod), (pdb) => !isOverlooked(ignore, pdb));
   }
 }
 
 /** One member at a time. Its own PDB may allow more, but never half, which would cost the quorum. */
-function ofMembers({ desired }: Workload, ownPdbs: readonly Budget[]) {
+function ofMembers({ desired }: Workload, ownPdbs: readonly Budget[]): Terms {
   const allowed = Math.max(0, ...ownPdbs.map((pdb) => pdb.desired - pdb.needs));
   const minority = Math.ceil(desired / 2) - 1;
   const mayBeDown = Math.max(1, Math.min(allowed, minority));
-  return { type: 'members', desired, needs: desired - mayBeDown, excused: 0 } as const;
+  return { type: 'members', desired, needs: desired - mayBeDown, excused: 0 };
 }

@@ -3,8 +3,9 @@ import type { Hold } from '../hold';
 import { isLive, qualified, type DisruptionBudget, type Node, type Pod } from '../model';
 import { IGNORE_ANNOTATION } from '../names';
 import { matches } from '../selector';
-import { isGuardedBy, type Budget, type Budgets } from './budgets';
-import { isBatch, isLongBroken, isMovedByOperator, workloadRefOf } from './workloads';
+import { podsOn, type Budget } from './budget';
+import { isGuardedBy, type Budgets } from './budgets';
+import { isBatch, isLongBroken, isMovedByOperator } from './workloads';
 
 interface Obstacle {
   readonly problem: string;
@@ -13,9 +14,9 @@ interface Obstacle {
 
 /** CloudNativePG, for one, guards its primary, and hands that role to another member once the node is cordoned. */
 function operatorMakesWay(pod: Pod, pdb: DisruptionBudget, budgets: Budgets): boolean {
-  const ref = workloadRefOf(pod);
-  if (!ref) return false;
-  const { controller, pods } = budgets.workload(ref);
+  const workload = budgets.workloadOf(pod);
+  if (!workload) return false;
+  const { controller, pods } = workload;
   const isStandIn = ({ node, labels }: Pod): boolean =>
     node !== pod.node && !matches(pdb.selector, labels);
   return (pdb.owned || !controller) && pods.some(isStandIn);
@@ -23,7 +24,7 @@ function operatorMakesWay(pod: Pod, pdb: DisruptionBudget, budgets: Budgets): bo
 
 function numbersObstacle(pod: Pod, budget: Budget, budgets: Budgets): Obstacle | undefined {
   const { context } = budgets;
-  const { desired, needs, down, podsByNode } = budget;
+  const { desired, needs, down } = budget;
   const broken = down.filter((one) => isLongBroken(one, context));
   const readyAtBest = desired - broken.length;
 
@@ -35,7 +36,7 @@ function numbersObstacle(pod: Pod, budget: Budget, budgets: Budgets): Obstacle |
     };
   }
   // Broken pods on other nodes hold this one too, by a reason that names them.
-  const here = podsByNode.get(pod.node ?? '') ?? [];
+  const here = podsOn(budget, pod.node ?? '');
   const spare = desired - needs - here.filter((one) => broken.includes(one)).length;
   if (spare <= 0) {
     return {

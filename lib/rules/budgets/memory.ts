@@ -1,5 +1,6 @@
 /** What the gate remembers of workloads, so that it can tell one that is short from one that is smaller. */
-import { qualified, type Pod, type WorkloadRef } from '../model';
+import { count } from '../lists';
+import { qualified, type ClusterView, type Pod, type WorkloadRef } from '../model';
 import { claimsUnderWay, type OpenClaim, type Rollout } from '../rollout/rollout';
 import { progressTowards, withinRoom } from '../state/ledger';
 import { momentMs } from '../state/settings';
@@ -21,11 +22,13 @@ export const shortfallKey = (ref: WorkloadRef): string =>
 
 type Moment = Pick<Rollout, 'view' | 'now'>;
 
+const replicated = (view: ClusterView) => view.workloads().filter(({ ref }) => isReplicated(ref));
+
 export function currentShortfalls({ view, now }: Moment): Shortfalls {
   const shortfalls: Record<string, number> = {};
-  for (const ref of view.workloads().filter(isReplicated)) {
-    const { desired, pods } = readWorkload(view, ref);
-    const lacking = desired - pods.filter((pod) => isSteady(pod, now)).length;
+  for (const objects of replicated(view)) {
+    const { ref, desired, pods } = readWorkload(objects);
+    const lacking = desired - count(pods, (pod) => isSteady(pod, now));
     if (lacking > 0) shortfalls[shortfallKey(ref)] = lacking;
   }
   return shortfalls;
@@ -48,12 +51,12 @@ function remainingShortfalls(
     isSteady(pod, now) &&
     (!claims.has(pod.node ?? '') || now - pod.readyChangedAt > settings.settleMs);
   const remaining = { ...before };
-  for (const ref of view.workloads().filter(isReplicated)) {
-    const key = shortfallKey(ref);
+  for (const objects of replicated(view)) {
+    const key = shortfallKey(objects.ref);
     const excused = before[key];
     if (excused === undefined) continue;
-    const { desired, pods } = readWorkload(view, ref);
-    const lacking = desired - pods.filter(hasRecovered).length;
+    const { desired, pods } = readWorkload(objects);
+    const lacking = desired - count(pods, hasRecovered);
     if (lacking > 0) remaining[key] = Math.min(excused, lacking);
     else delete remaining[key];
   }
@@ -83,8 +86,8 @@ function currentSizes(rollout: Rollout, timers: Timers): Sizes {
   const groups = new Map(
     view
       .workloads()
-      .filter(({ kind }) => isOperatorKind(kind))
-      .map((ref) => [workloadLabel(ref), readWorkload(view, ref, before)]),
+      .filter(({ ref }) => isOperatorKind(ref.kind))
+      .map((objects) => [objects.label, readWorkload(objects, before)]),
   );
 
   const sizes: [string, number][] = [];

@@ -3,8 +3,8 @@ import type { Pod } from '../model';
 import type { OpenClaim } from '../rollout/rollout';
 import { claimId } from '../state/claim';
 import type { DrainSettings } from '../state/settings';
-import { hasQuorum, upElsewhere } from './affordability';
-import type { Budget, Budgets } from './budgets';
+import { hasQuorum, podsOn, upElsewhere, type Budget } from './budget';
+import type { Budgets } from './budgets';
 import { isLongBroken, workloadLabel } from './workloads';
 
 /** Pods are stamped in whole seconds. */
@@ -18,7 +18,7 @@ const newestFirst = (a: Pod, b: Pod): number =>
   b.createdAt - a.createdAt || (a.name < b.name ? -1 : 1);
 
 function beyondSpare(budget: Budget, node: string, leaving: readonly Pod[]): Pod[] {
-  const readyHere = budget.podsByNode.get(node)?.filter(({ ready }) => ready).length ?? 0;
+  const readyHere = podsOn(budget, node).filter(({ ready }) => ready).length;
   const spare = upElsewhere(budget, node) + readyHere - budget.needs;
   const isAllDownHere = readyHere === 0 && budget.down.every((pod) => pod.node === node);
   if (spare < 0) return isAllDownHere ? [] : [...leaving];
@@ -61,7 +61,7 @@ export function keptBack(
     .on(node.name)
     .filter(needsPacing)
     .flatMap((budget) => {
-      const here = budget.podsByNode.get(node.name) ?? [];
+      const here = podsOn(budget, node.name);
       const leaving = here.filter((pod) => pods.includes(pod) && budgets.isAtStake(pod));
       const beyond = beyondSpare(budget, node.name, leaving);
       const isTied = beyond.length > 0 && cannotMove(budget, open, budgets);

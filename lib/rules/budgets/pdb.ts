@@ -1,17 +1,9 @@
 /** What a PodDisruptionBudget asks for, as Kubernetes' disruption controller works it out. */
 import { scaled } from '../amounts';
-import { isLive, type DisruptionBudget, type Pod, type WorkloadRef } from '../model';
-import { groupByWorkload, isUnscaled, type Workload } from './workloads';
-
-export interface PdbTerms {
-  /** How many pods it would select if their workloads were whole. */
-  readonly desired: number;
-  readonly needs: number;
-  /** Set if it means to allow no disruption: how it says so. */
-  readonly forbids?: string;
-  /** It goes by its pods' scale, and they have none. Kubernetes then refuses every eviction. */
-  readonly isUncountable: boolean;
-}
+import { count } from '../lists';
+import { isLive, type DisruptionBudget, type Pod } from '../model';
+import type { Terms } from './budget';
+import { isUnscaled, type Workload } from './workloads';
 
 interface Coverage {
   readonly covered: number;
@@ -19,17 +11,16 @@ interface Coverage {
   readonly scale: number;
 }
 
-function coverageOf(
-  selected: readonly Pod[],
-  workloadOf: (ref: WorkloadRef) => Workload,
-): Coverage {
-  const bare = selected.filter((pod) => !pod.owner && isLive(pod)).length;
+type WorkloadOf = (pod: Pod) => Workload | undefined;
+
+function coverageOf(selected: readonly Pod[], workloadOf: WorkloadOf): Coverage {
+  const bare = count(selected, (pod) => !pod.owner && isLive(pod));
   let [covered, scale] = [bare, bare];
-  for (const { ref, pods } of groupByWorkload(selected)) {
-    const workload = workloadOf(ref);
+  for (const [workload, pods] of Map.groupBy(selected, workloadOf)) {
+    if (!workload) continue;
     const own = new Set(pods);
-    const notSelected = workload.pods.filter((pod) => !own.has(pod)).length;
-    const atLeast = workload.controller ? 0 : pods.filter(isLive).length;
+    const notSelected = count(workload.pods, (pod) => !own.has(pod));
+    const atLeast = workload.controller ? 0 : count(pods, isLive);
     covered += Math.max(atLeast, workload.desired - notSelected);
     scale += Math.max(atLeast, workload.desired);
   }
@@ -59,8 +50,8 @@ export function pdbTerms(
   pdb: DisruptionBudget,
   selected: readonly Pod[],
   podless: number,
-  workloadOf: (ref: WorkloadRef) => Workload,
-): PdbTerms {
+  workloadOf: WorkloadOf,
+): Terms {
   const { covered, scale } = coverageOf(selected, workloadOf);
   const goesByScale = pdb.maxUnavailable !== undefined || typeof pdb.minAvailable === 'string';
   const hasNoScale =
@@ -73,5 +64,6 @@ export function pdbTerms(
   const desired = covered + unseen;
   const needs = needsOf(pdb, usesScale ? scale + unseen : desired);
   const forbids = prohibition(pdb, needs, desired);
-  return { desired, needs, forbids, isUncountable: goesByScale && hasNoScale };
+  const isUncountable = goesByScale && hasNoScale;
+  return { type: 'pdb', desired, needs, excused: 0, forbids, isUncountable };
 }

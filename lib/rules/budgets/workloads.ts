@@ -1,19 +1,16 @@
-import { indexBy } from '../lists';
+import { indexBy, keep } from '../lists';
 import {
   isControllerKind,
   isFinished,
   isLive,
   qualified,
   type ClusterView,
-  type Controller,
   type Pod,
+  type WorkloadObjects,
   type WorkloadRef,
 } from '../model';
-import { APP_NAME_LABEL, GATE_NAME, HOOK_LABEL, IMAGE_CHECK_LABEL, SUC_LABEL } from '../names';
 
-export interface Workload extends WorkloadRef {
-  /** Absent for an operator's own kind, of which only the pods can be read. */
-  readonly controller?: Controller;
+export interface Workload extends WorkloadObjects {
   readonly desired: number;
   /** Without a controller: how many of its members have a pod. */
   readonly present?: number;
@@ -40,18 +37,11 @@ export function workloadRefOf(
     : { kind: owner.kind, namespace, name: owner.name };
 }
 
-/** The controller, its Jobs, the gate, its host checks and the hooks. */
-export const isRolloutPod = ({ labels }: Pod): boolean =>
-  SUC_LABEL.controller in labels ||
-  IMAGE_CHECK_LABEL in labels ||
-  HOOK_LABEL in labels ||
-  labels[APP_NAME_LABEL] === GATE_NAME;
-
 /** Their pods are tied to a node or to a task, and Kubernetes knows no scale for them. */
 export const isUnscaled = (kind = ''): boolean => ['DaemonSet', 'Job', 'Node'].includes(kind);
 
 /** Unless a PDB says otherwise, those pods go down with their node by design, and so do the rollout's own. */
-export const hasNoBudget = (pod: Pod): boolean => isUnscaled(pod.owner?.kind) || isRolloutPod(pod);
+export const hasNoBudget = (pod: Pod): boolean => isUnscaled(pod.owner?.kind) || pod.isOfRollout;
 
 export const isOperatorKind = (kind: string): boolean =>
   !isControllerKind(kind) && !isUnscaled(kind);
@@ -82,25 +72,21 @@ function unreplaced(members: readonly Pod[], lacking: number): Pod[] {
     .filter((pod, index) => index < lacking || !hasSuccessor(pod));
 }
 
-export function readWorkload(view: ClusterView, ref: WorkloadRef, sizes: Sizes = {}): Workload {
-  const { kind, namespace, name } = ref;
-  const controller = isControllerKind(kind) ? view.controller(kind, namespace, name) : undefined;
-  const all = view.podsOf(ref);
-  if (controller) {
-    const { desired } = controller;
-    return { kind, namespace, name, controller, pods: all.filter(isLive), desired };
-  }
+export function readWorkload(objects: WorkloadObjects, sizes: Sizes = {}): Workload {
+  const { ref, label, controller, pods: all } = objects;
+  if (controller)
+    return { ref, label, controller, pods: keep(all, isLive), desired: controller.desired };
 
   // A backup or a migration beside the members is not one of them.
   const lasting = all.filter(({ runsOnce }) => !runsOnce);
   const members = lasting.length > 0 ? lasting : all;
-  const remembered = sizes[workloadLabel(ref)] ?? 0;
+  const remembered = sizes[label] ?? 0;
   // A member on a dead node is Terminating for as long as the node is away, and is still wanted.
   const unfinished = members.filter((pod) => !isFinished(pod)).length;
-  const lost = isOperatorKind(kind) ? unreplaced(members, remembered - unfinished) : [];
+  const lost = isOperatorKind(ref.kind) ? unreplaced(members, remembered - unfinished) : [];
   const present = unfinished + lost.length;
   const pods = [...members.filter(isLive), ...lost];
-  return { kind, namespace, name, pods, present, desired: Math.max(present, remembered) };
+  return { ref, label, pods, present, desired: Math.max(present, remembered) };
 }
 
 /** The pods that have an owner, by workload. */
@@ -125,7 +111,7 @@ export function isListed(
 
 /** Whether the user has told the gate to overlook this pod: on itself, on its workload, or in `gate.ignore`. */
 export function isExempt(view: ClusterView, ignore: readonly string[], pod: Pod): boolean {
-  if (pod.ignored || view.controllerOf(pod)?.ignored) return true;
+  if (pod.ignored || view.workloadOf(pod)?.controller?.ignored) return true;
   return ignore.length > 0 && isListed(ignore, workloadRefOf(pod) ?? pod);
 }
 

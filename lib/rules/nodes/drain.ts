@@ -1,5 +1,4 @@
 /** Which pods a drain takes. It follows kubectl's filters, in their order. */
-import { isRolloutPod } from '../budgets/workloads';
 import type { Hold } from '../hold';
 import { isFinished, qualified, type ClusterView, type Node, type Pod } from '../model';
 import type { Rollout } from '../rollout/rollout';
@@ -63,7 +62,7 @@ export function drainOf(
 ): Drain {
   const selected = view
     .podsOn(node)
-    .filter((pod) => pod.createdAt <= since && !isRolloutPod(pod))
+    .filter((pod) => pod.createdAt <= since && !pod.isOfRollout)
     .filter((pod) => matches(drain.podSelector ?? {}, pod.labels))
     .filter((pod) => !isPastWaiting(pod, drain, now));
   const pods: Pod[] = [];

@@ -45,7 +45,7 @@ export function takeBaseline(rollout: Rollout, node: Node): OwnerBaseline[] {
     view.podsOn(node.name).filter((pod) => isSteady(pod, now) && lasting(pod)),
   ).map(({ ref, pods }) => {
     if (ref.kind === 'DaemonSet') return { ...ref, readyHere: 1, ready: 1, desired: 1 };
-    const workload = readWorkload(view, ref, knownSizes(rollout));
+    const workload = readWorkload(view.workload(ref), knownSizes(rollout));
     return {
       ...ref,
       readyHere: pods.length,
@@ -71,7 +71,7 @@ function ownerTrouble(rollout: Rollout, node: Node, before: OwnerBaseline): stri
       (daemonSet !== undefined && !daemonSet.ignored && daemonSet.ready < daemonSet.desired);
     return awaited ? `has no Ready pod of ${workloadLabel(before)}` : undefined;
   }
-  const workload = readWorkload(view, before, knownSizes(rollout));
+  const workload = readWorkload(view.workload(before), knownSizes(rollout));
   const ready = readyCount(workload, node, rollout, (pod) => pod.ready);
   // An operator's group with no pod at all has been deleted.
   const desired = workload.controller || workload.pods.length > 0 ? workload.desired : 0;

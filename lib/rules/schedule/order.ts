@@ -1,5 +1,6 @@
 /** In which order the nodes that may go should be tried. Safety never depends on it. */
-import type { Budget, Budgets } from '../budgets/budgets';
+import type { Budget } from '../budgets/budget';
+import type { Budgets } from '../budgets/budgets';
 import { workloadLabel } from '../budgets/workloads';
 import { median, sum } from '../lists';
 import type { Node } from '../model';
@@ -43,7 +44,7 @@ export function plannedOrder(
   const chains = new Map<Budget, number>();
   const chainMs = (budget: Budget): number =>
     chains.getOrInsertComputed(budget, () => {
-      const nodesLeft = [...budget.podsByNode.keys()].filter((name) => yetToGo.has(name)).length;
+      const nodesLeft = new Set(budget.pods.map(({ node }) => node)).intersection(yetToGo).size;
       const atOnce = Math.max(1, budget.desired - budget.needs);
       return (nodesLeft / atOnce) * turnMs(budget);
     });

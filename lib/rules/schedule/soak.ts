@@ -4,7 +4,7 @@ import { progressTowards } from '../state/ledger';
 import { utc } from '../wording';
 import { isLive, qualified, type Node, type Pod } from '../model';
 import type { Rollout, Stage } from '../rollout/rollout';
-import { isExempt, isLongBroken, isRolloutPod, isSteady } from '../budgets/workloads';
+import { isExempt, isLongBroken, isSteady } from '../budgets/workloads';
 
 /** Deployments and autoscalers start pods all day; only one that stays unready says something about its node. */
 const START_UP_GRACE_MS = 300_000;
@@ -12,7 +12,7 @@ const START_UP_GRACE_MS = 300_000;
 const unreadyLabel = (pod: Pod): string => pod.workload ?? `Pod ${qualified(pod)}`;
 
 function lastingPodsOn({ view }: Rollout, node: Node): Pod[] {
-  return view.podsOn(node.name).filter((pod) => isLive(pod) && !pod.runsOnce && !isRolloutPod(pod));
+  return view.podsOn(node.name).filter((pod) => isLive(pod) && !pod.runsOnce && !pod.isOfRollout);
 }
 
 const isStartingUp = (pod: Pod, now: number): boolean =>
