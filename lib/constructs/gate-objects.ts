@@ -115,6 +115,7 @@ function gateContainer(config: RolloutConfig, webhooks: PodParts): k8s.Container
       'node',
       '--max-semi-space-size=2',
       '--heap-growing-percent=10',
+      '--expose-gc',
       `${CODE_FOLDER}/${CODE_FILE}`,
     ],
     env: [fromField(GATE_VARIABLE.podAddress, 'status.podIP'), ...webhooks.env],

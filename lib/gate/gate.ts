@@ -16,6 +16,7 @@ import type { Settings } from '../rules/state/settings';
 import type { TimerState } from '../rules/state/timers';
 import { Actor } from './actor';
 import { Chronicle } from './chronicle';
+import { collectGarbage } from './garbage';
 import { Instructions, type Given } from './instructions';
 import { LedgerStore, type StoredLedger } from './ledger-store';
 import { Metrics } from './metrics';
@@ -104,6 +105,7 @@ export class Gate {
       const began = performance.now();
       const { lookMs, dueAt = Infinity } = await this.step().catch((error) => this.fail(error));
       if (performance.now() - began > LONGEST_BLINK_MS) this.timers = new Map();
+      collectGarbage();
       await this.pacer.rest(lookMs, Math.max(0, dueAt - this.api.now()));
     }
   }

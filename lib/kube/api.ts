@@ -77,9 +77,9 @@ const CLOCK_TOLERANCE_MS = 2000;
 
 export const keyOf = ({ metadata }: RawObject): string =>
   `${metadata.namespace ?? ''}/${metadata.name}`;
-export const store = <T>(resource: Resource<T>, raw: RawObject): Stored<T> => ({
+export const store = <T>(resource: Resource<T>, raw: RawObject, like?: T): Stored<T> => ({
   resourceVersion: raw.metadata.resourceVersion ?? '',
-  value: resource.convert(raw),
+  value: resource.convert(raw, like),
 });
 
 function statusMessage(body: string, status: number): string {
@@ -128,6 +128,7 @@ export class Api {
     const items = new Map<string, Stored<T>>();
     const pageAfter = (token?: string): Promise<string> =>
       this.text(url(resource, { limit: PAGE_SIZE, ...(token && { continue: token }) }));
+    let last: Stored<T> | undefined;
     let body = await pageAfter();
     for (;;) {
       // The server makes the next page while this one is parsed.
@@ -139,7 +140,10 @@ export class Api {
         metadata: { resourceVersion: string; continue?: string };
         items: RawObject[] | null;
       };
-      for (const raw of list.items ?? []) items.set(keyOf(raw), store(resource, raw));
+      for (const raw of list.items ?? []) {
+        last = store(resource, raw, last?.value);
+        items.set(keyOf(raw), last);
+      }
       const { resourceVersion, continue: token } = list.metadata;
       if (!token) return { resourceVersion, items };
       body = await (token === early && next ? next : pageAfter(token));

@@ -46,7 +46,7 @@ export class Informer<T> {
   private put(raw: RawObject): void {
     const before = this.items.get(keyOf(raw));
     if (Number(before?.resourceVersion) >= Number(raw.metadata.resourceVersion)) return;
-    const after = store(this.resource, raw);
+    const after = store(this.resource, raw, before?.value);
     this.items.set(keyOf(raw), after);
     this.changed(before?.value, after.value);
   }

@@ -51,6 +51,7 @@ export function toNode(raw: RawNode): Node {
   const reported = raw.status?.nodeInfo?.kubeletVersion ?? '';
   const release = annotations[RELEASE_ANNOTATION];
   const vote = conditionOf(raw, 'EtcdIsVoter');
+  const lostVote = vote?.status === 'True' ? undefined : vote;
   return {
     name,
     uid,
@@ -62,7 +63,10 @@ export function toNode(raw: RawNode): Node {
     readyChangedAt: timeOf(conditionOf(raw, 'Ready')?.lastTransitionTime),
     createdAt: timeOf(raw.metadata.creationTimestamp),
     pressure: pressure && { type: pressure.type, since: timeOf(pressure.lastTransitionTime) },
-    nonVoter: vote && vote.status !== 'True' ? (vote.reason ?? vote.status) : undefined,
+    nonVoter: lostVote && {
+      reason: lostVote.reason ?? lostVote.status,
+      since: timeOf(lostVote.lastTransitionTime) || undefined,
+    },
     cordoned: raw.spec?.unschedulable === true,
     taints: raw.spec?.taints ?? [],
     hardened:

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { CRASH_MEMORY_MS, workloadLabel, workloadRefOf } from '../rules/budgets/workloads';
 import type { Labels, Pod, PodTrouble } from '../rules/model';
 import {
@@ -86,7 +87,11 @@ function troubleOf(raw: RawPod, containers: readonly ContainerStatus[]): PodTrou
   return cause?.reason ? { reason: cause.reason, message: cause.message ?? '' } : undefined;
 }
 
-export function toPod(raw: RawPod): Pod {
+/** One copy serves a workload's pods, and a pod through its changes. */
+const shared = <T>(value: T, known: T | undefined): T =>
+  known !== undefined && isDeepStrictEqual(value, known) ? known : value;
+
+export function toPod(raw: RawPod, like?: Pod): Pod {
   const { metadata, spec, status } = raw;
   const containers = [
     ...(status?.initContainerStatuses ?? []),
@@ -118,14 +123,14 @@ export function toPod(raw: RawPod): Pod {
     );
   return {
     // Spelt out, since an object that is spread takes several times the memory.
-    namespace,
+    namespace: shared(namespace, like?.namespace),
     name: metadata.name,
     uid: metadata.uid ?? '',
-    labels,
+    labels: shared(labels, like?.labels),
     node: spec?.nodeName,
-    owner,
-    workload: workload && workloadLabel(workload),
-    image: spec?.containers?.[0]?.image,
+    owner: shared(owner, like?.owner),
+    workload: shared(workload && workloadLabel(workload), like?.workload),
+    image: shared(spec?.containers?.[0]?.image, like?.image),
     phase: status?.phase ?? 'Pending',
     createdAt: timeOf(metadata.creationTimestamp),
     ready: readiness?.status === 'True' && !terminating && !hasEnded,

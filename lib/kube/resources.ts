@@ -38,7 +38,8 @@ export interface Resource<T> {
   readonly fieldSelector?: string;
   /** The objects are kept whole, where the rules may read the same ones cut down. */
   readonly isWhole?: boolean;
-  readonly convert: (raw: RawObject) => T;
+  /** `like` is an object with which this one may have much in common. */
+  convert(raw: RawObject, like?: T): T;
 }
 
 export function pathOf(apiVersion: string, plural: string, namespace?: string): string {

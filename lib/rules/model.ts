@@ -49,8 +49,8 @@ export interface Node {
   readonly createdAt: number;
   /** A condition under which its kubelet evicts pods, such as DiskPressure. */
   readonly pressure?: { readonly type: string; readonly since: number };
-  /** Set if `EtcdIsVoter` is not true: the condition's reason. */
-  readonly nonVoter?: string;
+  /** Set if `EtcdIsVoter` is not true. */
+  readonly nonVoter?: { readonly reason: string; readonly since?: number };
   readonly cordoned: boolean;
   readonly taints: readonly Taint[];
   /** RKE2 runs there with a CIS profile, and that profile's own Pod Security defaults. */
@@ -144,7 +144,7 @@ export interface Controller {
   readonly kuredLock?: KuredLock;
 }
 
-/** What the cluster has of one workload. */
+/** What the cluster has of one workload. It follows the cluster, so nothing keeps it beyond one look. */
 export interface WorkloadObjects {
   readonly ref: WorkloadRef;
   /** Its `workloadLabel`. */

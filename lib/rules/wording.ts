@@ -1,8 +1,11 @@
 /** "a, b, c and 4 more": a message stays one line on a cluster of any size. */
-export function someOf(names: readonly string[], most = 3): string {
-  return names.length > most + 1
-    ? `${names.slice(0, most).join(', ')} and ${names.length - most} more`
-    : names.join(', ');
+export const someOf = (names: readonly string[], most = 3): string =>
+  someNamed(names, (name) => name, most);
+
+/** The same, with no name worked out for those that are left out. */
+export function someNamed<T>(items: readonly T[], nameOf: (item: T) => string, most = 3): string {
+  if (items.length <= most + 1) return items.map(nameOf).join(', ');
+  return `${items.slice(0, most).map(nameOf).join(', ')} and ${items.length - most} more`;
 }
 
 export const counted = (count: number, noun: string): string =>

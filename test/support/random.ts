@@ -12,3 +12,10 @@ export function seeded(seed: number) {
 }
 
 export type Random = ReturnType<typeof seeded>;
+
+/** From `FAULT_SEEDS`, such as `7` or `1-100,250`. */
+export const faultSeeds = (byDefault: number) =>
+  (process.env.FAULT_SEEDS ?? `1-${byDefault}`).split(',').flatMap((range) => {
+    const [first, last = first] = range.split('-').map(Number);
+    return Array.from({ length: last - first + 1 }, (_, index) => first + index);
+  });

@@ -154,7 +154,8 @@ export function collect<T>(
   { kind, resource, includes }: Collection<T>,
   objects: readonly RawObject[],
 ): T[] {
+  let last: T | undefined;
   return objects
     .filter((raw) => raw.kind === kind && (includes?.(raw) ?? true))
-    .map(resource.convert);
+    .map((raw) => (last = resource.convert(raw, last)));
 }

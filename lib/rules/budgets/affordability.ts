@@ -3,7 +3,7 @@ import { formatDuration } from '../amounts';
 import { kubectl, type Hold } from '../hold';
 import { isControllerKind, qualified, type Pod } from '../model';
 import { IGNORE_ANNOTATION } from '../names';
-import { namesOf, someOf } from '../wording';
+import { namesOf, someNamed, someOf } from '../wording';
 import { hasQuorum, podsOn, upElsewhere, type Budget } from './budget';
 import type { BudgetContext, Budgets } from './budgets';
 import { isBatch } from './workloads';
@@ -114,8 +114,8 @@ function waitFor(
     const advice = `Repair ${names}, down for over ${formatDuration(context.timeoutMs)}. ${exemption(budget)}`;
     return { id: 'budget', blocker, reason: outcome, advice, needsPerson: true };
   }
-  const places = down.map((pod) => whereIs(pod, budgets));
-  const awaited = `Waiting for ${someOf(places) || 'its missing pods'}.`;
+  const places = someNamed(down, (pod) => whereIs(pod, budgets));
+  const awaited = `Waiting for ${places || 'its missing pods'}.`;
   const isRoutine = down.length > 0 && down.every((pod) => context.claims.has(pod.node ?? ''));
   const advice = isRoutine ? awaited : `${awaited} ${exemption(budget)}`;
   return { id: 'budget', blocker, reason: outcome, advice, isRoutine };

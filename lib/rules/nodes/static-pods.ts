@@ -21,7 +21,7 @@ export interface ComponentTrouble {
   readonly component: Component;
   /** Phrased to follow the node's name. */
   readonly trouble: string;
-  /** If its pod shows that. */
+  /** If its pod or its Node shows that. */
   readonly since?: number;
 }
 
@@ -80,7 +80,7 @@ export function componentTroubles(rollout: Rollout, node: Node): ComponentTroubl
     if (!needed && rollout.settings.ignore.includes(name)) return undefined;
     // etcd's pod has no readiness probe, so it is Ready whether or not it votes.
     if (pod?.ready && component === 'etcd' && node.nonVoter)
-      return `does not vote in etcd (${node.nonVoter})`;
+      return `does not vote in etcd (${node.nonVoter.reason})`;
     if (pod?.ready) {
       const release = earlierRelease(pod, component, node);
       return release && `still runs the ${component} of ${release}`;
@@ -92,7 +92,8 @@ export function componentTroubles(rollout: Rollout, node: Node): ComponentTroubl
   return ALL_COMPONENTS.flatMap((component) => {
     const trouble = troubleWith(component);
     const pod = pods.get(podNameOf(component, node));
-    const since = pod && !pod.ready ? pod.readyChangedAt : undefined;
+    const ofVote = component === 'etcd' ? node.nonVoter?.since : undefined;
+    const since = pod && !pod.ready ? pod.readyChangedAt : ofVote;
     return trouble ? [{ component, trouble, since }] : [];
   });
 }

@@ -16,6 +16,7 @@ import { Agenda, type Action, type Notice } from './actions';
 import { Admission } from './admission';
 import { admitNodes } from './admit';
 import { cleanUpJobs, cleanUpNodes } from './clean-up';
+import { withLastingTrouble } from './lasting-trouble';
 import { isAdmitted, NodeSteps } from './node-steps';
 import { conditionFor, progressCondition, updatePlans } from './plan-status';
 import {
@@ -137,8 +138,9 @@ export function reconcile(observed: Observed, state: GateState): Outcome {
 
   const admission = new Admission(advanced, version);
   const { halts } = admission;
-  const holds = new Map([...admitNodes(admission, agenda), ...halts]);
+  const waits = admitNodes(admission, agenda);
   const { rollout } = admission;
+  const holds = new Map([...withLastingTrouble(rollout, waits, timers), ...halts]);
   const unverified = verificationHold(rollout, rollout.route.destination ?? '');
 
   runHostChecks(rollout, agenda);

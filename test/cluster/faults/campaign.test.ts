@@ -1,5 +1,5 @@
 import { appendFileSync } from 'node:fs';
-import { seeded, type Random } from '../../support/random';
+import { faultSeeds, seeded, type Random } from '../../support/random';
 import { synthReleased } from '../../support/released';
 import { routeOf, START } from '../../support/routes';
 import { NEW, OLD } from '../../support/synth';
@@ -13,11 +13,6 @@ import { outcomeOf } from './outcome';
 import { Trial } from './trial';
 
 const KINDS = Object.keys(FAULTS);
-/** Such as `7` or `1-100,250`. */
-const SEEDS = (process.env.FAULT_SEEDS ?? `1-${KINDS.length}`).split(',').flatMap((range) => {
-  const [first, last = first] = range.split('-').map(Number);
-  return Array.from({ length: last - first + 1 }, (_, index) => first + index);
-});
 const NODES = [...servers(3), ...agents(4)];
 
 const PATCH = {
@@ -86,7 +81,7 @@ function ourBreaches({ cluster, excused }: Trial): string[] {
   );
 }
 
-test.concurrent.each(SEEDS)(
+test.concurrent.each(faultSeeds(KINDS.length))(
   'seed %i',
   async (seed) => {
     const random = seeded(seed);

@@ -6,8 +6,8 @@ import { generate } from 'selfsigned';
 
 export const CHANNEL_HOST = 'channels.rke2.test';
 
-export async function listen(server: Server): Promise<number> {
-  await once(server.listen(0, '127.0.0.1').unref(), 'listening');
+export async function listen(server: Server, address = '127.0.0.1'): Promise<number> {
+  await once(server.listen(0, address).unref(), 'listening');
   return (server.address() as AddressInfo).port;
 }
 

@@ -22,7 +22,7 @@ export class Webhook {
   }
 
   /** Returns the entry for `notify`. Without an origin, it listens by itself. */
-  async install(cluster: Cluster, secretName: string, origin?: string) {
+  async install(cluster: Pick<Cluster, 'apply'>, secretName: string, origin?: string) {
     const url = `${origin ?? `http://127.0.0.1:${await listen(createServer(this.answer))}`}/${WEBHOOK_TOKEN}\n`;
     await cluster.apply([
       { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'system-upgrade' } },

@@ -104,9 +104,11 @@ export class Rke2Cluster {
     return () => readFileSync(log, 'utf8');
   }
 
-  /** Applies the manifests as they are synthesized. The first time, the CRD is not there yet. */
-  async commit(props, synthesize = synth): Promise<void> {
-    const manifests = Yaml.stringify(...synthesize(props));
+  commit = (props, synthesize = synth) => this.apply(synthesize(props));
+
+  /** The first time, the CRD is not there yet. */
+  async apply(objects: any[]): Promise<void> {
+    const manifests = Yaml.stringify(...objects);
     await this.until('the manifests to apply', () => this.run('kubectl apply -f -', manifests));
   }
 

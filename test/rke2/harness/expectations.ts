@@ -3,7 +3,7 @@ import { MINUTES, type Rke2Cluster } from './cluster';
 import { programsOn } from './observer';
 
 /** Waits for every Plan to be Complete, which must find all of RKE2 at the release and no cordon. */
-export async function expectCleanFinish(cluster: Rke2Cluster, release: string): Promise<void> {
+export async function expectFinished(cluster: Rke2Cluster, release: string): Promise<void> {
   const isComplete = ({ metadata, status }) =>
     (metadata.name.startsWith('via-') || status.latestVersion === tagOf(release)) &&
     status.conditions.some(({ type, status: value }) => type === 'Complete' && value === 'True');
@@ -19,6 +19,10 @@ export async function expectCleanFinish(cluster: Rke2Cluster, release: string): 
   }
   const nodes = await cluster.nodes();
   expect(nodes.filter(({ version, cordoned }) => version !== release || cordoned)).toEqual([]);
+}
+
+export async function expectCleanFinish(cluster: Rke2Cluster, release: string): Promise<void> {
+  await expectFinished(cluster, release);
   expect(cluster.observer.breaches).toEqual([]);
 }
 

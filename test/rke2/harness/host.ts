@@ -74,6 +74,15 @@ export class Host {
     await this.run('systemctl daemon-reload');
   }
 
+  /** Asks the member itself, since its pod is Ready whether or not it answers. */
+  hasLiveEtcd(): Promise<boolean> {
+    const ask = 'printf "GET /health?serializable=true HTTP/1.0\\n\\n" >&3; grep -q true <&3';
+    return this.run(`timeout 10 bash -c 'exec 3<>/dev/tcp/127.0.0.1/2381; ${ask}'`).then(
+      () => true,
+      () => false,
+    );
+  }
+
   async startRke2(): Promise<void> {
     await this.run(`systemctl start --no-block ${unitOf(this.spec)}`);
   }

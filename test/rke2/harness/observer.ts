@@ -41,6 +41,8 @@ export class Observer {
   mostMembersDown: number;
   /** Servers that the test has stopped itself. */
   readonly excused = new Set<Host>();
+  /** Called as a host's binary is replaced. */
+  onRestart: (host: Host) => unknown = () => undefined;
   private before: Map<Host, { binary: number; programs: Record<string, string> }>;
   private members: Host[] = [];
   private stopped = false;
@@ -99,5 +101,6 @@ export class Observer {
       }
     }
     this.restarted.push(host.name);
+    this.onRestart(host);
   }
 }

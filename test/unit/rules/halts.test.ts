@@ -134,3 +134,18 @@ test.each<[string, object, string?]>([
   expect(model.restarts).toHaveLength(3);
   await model.finish();
 });
+
+test('a server whose etcd pod stays missing becomes a halt at gate.timeout, and recovers', async () => {
+  const model = new Model(servers(3, { version: NEW }).with(0, servers(1)[0]), [], {});
+  const objects = model.objects.bind(model);
+  model.objects = () => objects().filter(({ metadata }) => metadata.name !== 'etcd-server-2');
+  await model.runFor(55_000);
+  expect(model.outcome.holds.get('server-1').reason).toMatch(/server-2 has no Ready etcd pod/);
+  expect(model.events).not.toContain('halted server-1');
+
+  await model.runFor(15_000);
+  expect(model.events).toContain('halted server-1');
+  model.objects = objects;
+  await model.finish();
+  expect(model.events).toContain('recovered server-1');
+});

@@ -25,8 +25,14 @@ const heldBy = (nodeID: string, secondsAgo = 10, TTL = 0) => ({
 });
 const OURS = heldBy('rke2-upgrade/gate', 10, 3600e9);
 
-const condition = (node: string, type: string, status: string) => (objects) =>
-  find(objects, 'Node', node).status.conditions.push({ type, status, lastTransitionTime: ago(5) });
+const condition =
+  (node: string, type: string, status: string, secondsAgo = 5) =>
+  (objects) =>
+    find(objects, 'Node', node).status.conditions.push({
+      type,
+      status,
+      lastTransitionTime: ago(secondsAgo),
+    });
 const staleLease = (node: string) => (objects) =>
   (find(objects, 'Lease', node).spec.renewTime = ago(30));
 const patchJob = (node: string, namespace = 'system-upgrade') =>
@@ -71,6 +77,14 @@ test.each<[string, Partial<Scene>, RegExp]>([
   ],
 ])('a server is held for %s', async (_, scene, reason) => {
   expect((await holdFor('server-1', { nodes: SERVERS, ...scene }))?.reason).toMatch(reason);
+});
+
+test.each([
+  [5, false],
+  [86_400, true],
+])('an etcd member that has not voted for %i s needs a person: %s', async (seconds, needed) => {
+  const edit = condition('server-2', 'EtcdIsVoter', 'False', seconds);
+  expect((await holdFor('server-1', { nodes: SERVERS, edit })).needsPerson).toBe(needed);
 });
 
 test.each<[string, Partial<Scene>]>([
