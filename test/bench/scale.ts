@@ -18,27 +18,27 @@ const POD_CHANGES_A_SECOND = 2;
 /** What the gate costs while nodes report and pods change, as they do in any cluster. */
 async function whileItWaits(cluster: Cluster, size: number, doing: string): Promise<void> {
   const { pid } = cluster.kubelets.running('gate')[0].child;
-  await sleep(BUSY_MS);
   const pods = [...cluster.kubelets.pods.values()].filter(({ metadata }) =>
     metadata.namespace.startsWith('team'),
   );
-  const touch = async (paths: string[]) => {
+  const touch = async (paths: string[], forMs = WAIT_MS) => {
     for (const path of paths) {
       const annotations = { touched: String(Date.now()) };
       await Promise.all([
         cluster.client.patch(path, { metadata: { annotations } }),
-        sleep(WAIT_MS / paths.length),
+        sleep(forMs / paths.length),
       ]);
     }
   };
+  const pathOf = ({ metadata }) => `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
+  const changePods = (forMs: number) =>
+    touch(pods.slice(0, (forMs / 1000) * POD_CHANGES_A_SECOND).map(pathOf), forMs);
+  await changePods(BUSY_MS);
+
   const [began, cpuBefore] = [Date.now(), cpuMs(pid)];
   await Promise.all([
     touch(agents((WAIT_MS * size) / REPORT_MS).map(({ name }) => `/api/v1/nodes/${name}`)),
-    touch(
-      pods
-        .slice(0, (WAIT_MS / 1000) * POD_CHANGES_A_SECOND)
-        .map(({ metadata }) => `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`),
-    ),
+    changePods(WAIT_MS),
   ]);
   const cpu = ((cpuMs(pid) - cpuBefore) / (Date.now() - began)) * 100;
   console.log(
@@ -65,6 +65,14 @@ async function measureGate(cluster: Cluster, size: number): Promise<void> {
   await cluster.install({ version: NEW });
   await cluster.gateSays(/has stopped renewing its Lease/);
   await whileItWaits(cluster, size, "judging every node's budgets");
+
+  // A gate that has just started looks at every change at once, as it does in a rollout.
+  const [{ child }] = cluster.kubelets.running('gate');
+  child.kill('SIGKILL');
+  await cluster.until('a new gate', () =>
+    cluster.kubelets.running('gate').some((run) => run.child.pid !== child.pid),
+  );
+  await whileItWaits(cluster, size, 'judging, after a restart');
 }
 
 async function measureCommands(cluster: Cluster, size: number): Promise<void> {
