@@ -16,7 +16,7 @@ export class Trial {
   readonly webhook = new Webhook();
   /** Hosts that are down now, or whose etcd is, by the trial's doing. */
   readonly lost = new Set<Host>();
-  /** Those that have been lost, and those that were admitted before a loss could be seen. */
+  /** Those that have been lost, and those that had restarted or were admitted before a loss could be seen. */
   private readonly excused = new Set<string>();
   private readonly quorumChecks: Promise<string[]>[] = [];
 
@@ -42,7 +42,7 @@ export class Trial {
   /** Returns once the gate could know of it. */
   async lose(host: Host, script: string): Promise<void> {
     this.lost.add(host);
-    this.excused.add(host.name);
+    for (const name of [host.name, ...this.cluster.observer.restarted]) this.excused.add(name);
     this.cluster.observer.excused.add(host);
     await this.excuseAdmitted();
     await host.run(script);

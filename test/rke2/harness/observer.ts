@@ -71,6 +71,7 @@ export class Observer {
   }
 
   private async watch(): Promise<void> {
+    let downBefore: string[] = [];
     while (!this.stopped) {
       for (const host of this.hosts) {
         const replaced = binaryOn(host) !== this.before.get(host).binary;
@@ -78,9 +79,10 @@ export class Observer {
       }
       const serving = await Promise.all(this.members.map(serves));
       const down = this.members.filter((_, index) => !serving[index]).map(({ name }) => name);
-      if (down.length > Math.max(1, this.mostMembersDown))
+      if (down.length > 1 && down.join() !== downBefore.join())
         this.breaches.push(`the members on ${down} were down at ${new Date().toISOString()}`);
       this.mostMembersDown = Math.max(this.mostMembersDown, down.length);
+      downBefore = down;
       await sleep(SAMPLE_MS);
     }
   }
