@@ -56,12 +56,14 @@ export class Trial {
   }
 
   async breaches(): Promise<string[]> {
+    const { observer } = this.cluster;
     const isExcused = (breach: string) => {
       const down = /^the members on (\S+) were down/.exec(breach)?.[1].split(',');
-      return down?.every((name) => this.excused.has(name));
+      const hasLostOne = [...observer.excused].some(({ name }) => down?.includes(name));
+      return hasLostOne && down.every((name) => this.excused.has(name));
     };
     const ofQuorum = (await Promise.all(this.quorumChecks)).flat();
-    return [...this.cluster.observer.breaches.filter((one) => !isExcused(one)), ...ofQuorum];
+    return [...observer.breaches.filter((one) => !isExcused(one)), ...ofQuorum];
   }
 
   private async excuseAdmitted(): Promise<void> {
