@@ -204,3 +204,10 @@ describe('over time', () => {
     expect(model.restarts).toHaveLength(3);
   });
 });
+
+test.each([3, 41])('a StatefulSet of %i is counted node by node', async (members) => {
+  const half = (members - 1) / 2;
+  const on = [...Array(half + 1).fill('agent-1'), ...Array(half).fill('agent-2')];
+  const hold = await holdFor('agent-1', { props: WIDE, workloads: [{ name: 'db', on }] });
+  expect(hold.reason).toContain(`has ${half + 1} of its ${members} members on agent-1`);
+});
