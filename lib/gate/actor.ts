@@ -6,6 +6,8 @@ import { requestFor } from './requests';
 
 /** The rules ask again until they see the result, and an eviction may be refused for a long time. */
 const REPEAT_AFTER_MS = 2000;
+/** Longer than a request may take. */
+const FAILURE_KEPT_MS = 60_000;
 const LONGEST_REFUSAL = 600;
 const AT_ONCE = 16;
 
@@ -36,11 +38,16 @@ function keyOf(action: Action): string {
   }
 }
 
+function forgetOlderThan(ms: number, times: Map<string, number>): void {
+  for (const [key, at] of times) if (performance.now() - at > ms) times.delete(key);
+}
+
 /** Carries out actions, and none more often than is of use. */
 export class Actor {
   /** See `Observed.refusedPods`. */
   readonly refusedPods = new Map<string, string>();
   private readonly triedAt = new Map<string, number>();
+  private readonly failedAt = new Map<string, number>();
 
   constructor(
     private readonly api: Api,
@@ -49,8 +56,8 @@ export class Actor {
 
   /** Those that have not just been tried. */
   due(actions: readonly Action[]): Action[] {
-    for (const [key, at] of this.triedAt)
-      if (performance.now() - at > REPEAT_AFTER_MS) this.triedAt.delete(key);
+    forgetOlderThan(REPEAT_AFTER_MS, this.triedAt);
+    forgetOlderThan(FAILURE_KEPT_MS, this.failedAt);
     return actions.filter((action) => !this.triedAt.has(keyOf(action)));
   }
 
@@ -68,9 +75,11 @@ export class Actor {
   private async attempt(action: Action): Promise<void> {
     const { verb, path, body } = requestFor(action, this.api.now());
     const podName = podNameOf(action);
+    const request = `${verb} ${path}`;
     this.triedAt.set(keyOf(action), performance.now());
     try {
       this.onDone(action, await this.api.write(verb, path, body));
+      this.failedAt.delete(request);
       if (podName) this.refusedPods.delete(podName);
     } catch (error) {
       if (podName && isRefusal(error)) {
@@ -81,7 +90,15 @@ export class Actor {
       const isRefusedByBudget = action.type === 'drain-pod' && hasStatus(error, 429);
       if (hasChanged && action.type === 'set-conditions') this.triedAt.delete(keyOf(action));
       if (hasChanged || isRefusedByBudget) return;
-      throw error instanceof ApiError ? new ApiError(`${verb} ${path}: ${error.message}`) : error;
+      if (!(error instanceof ApiError)) throw error;
+      if (this.failsAgain(request)) throw new ApiError(`${request}: ${error.message}`);
     }
+  }
+
+  /** Every server's restart cuts some request short. That is no news, and would hide why nodes wait. */
+  private failsAgain(request: string): boolean {
+    const hasFailed = this.failedAt.has(request);
+    this.failedAt.set(request, performance.now());
+    return hasFailed;
   }
 }
