@@ -78,6 +78,7 @@ export const SEVERITIES = {
   'controller-down': 'warning',
   'gate-down': 'warning',
   'gate-failing': 'warning',
+  'gate-fault': 'error',
   'unexpected-target': 'warning',
 } as const;
 

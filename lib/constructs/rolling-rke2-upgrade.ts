@@ -73,7 +73,7 @@ export class RollingRke2Upgrade extends Construct {
   readonly prometheusRule?: ApiObject;
   /** By name, in the order in which they run. */
   readonly plans: Readonly<Record<string, ApiObject>>;
-  /** Every image to mirror. With a channel, the upgrade image has no tag: each release is one. */
+  /** Every image to mirror, beside RKE2's own. With a channel, the upgrade image has no tag: each release is one. */
   readonly images: readonly string[];
 
   constructor(scope: Construct, id: string, props: RollingRke2UpgradeProps) {
@@ -131,7 +131,7 @@ export class RollingRke2Upgrade extends Construct {
       ...(this.controller?.images ?? []),
       ...ofEachStep('upgrade'),
       ...(config.windowsNodes ? ofEachStep('windowsUpgrade') : []),
-      ...(gate ? [imageOf('gate', config)] : []),
+      ...(gate ? [imageOf('gate', config), ...ofEachStep('runtime')] : []),
       ...new Set(Object.values(config.hooks ?? {}).flatMap((hook) => hook?.image ?? [])),
     ];
   }

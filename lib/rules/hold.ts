@@ -79,6 +79,8 @@ export interface Hold extends Remedy {
   readonly needsPerson?: boolean;
   /** It waits only for nodes that are under way. */
   readonly isRoutine?: boolean;
+  /** Nothing in the cluster shows since when, so the gate times it. See `withLastingTrouble`. */
+  readonly isUndated?: boolean;
   /** When it ends by itself, if that is known. */
   readonly until?: number;
 }

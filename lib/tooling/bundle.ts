@@ -1,7 +1,7 @@
 /** Builds what is shipped. Bundled, the package has no dependency to install, and so nobody's install script. */
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { build, type BuildOptions, type Metafile, type Plugin } from 'esbuild';
+import { build, transform, type BuildOptions, type Metafile, type Plugin } from 'esbuild';
 
 /** Client-side apply copies the gate's ConfigMap, as JSON, into an annotation of at most 256 KiB. */
 const GATE_LIMIT_BYTES = 250 * 1024;
@@ -39,13 +39,14 @@ async function embed(): Promise<void> {
   const { outputFiles } = await build({
     ...FOR_NODE,
     entryPoints: ['lib/gate/main.ts'],
-    // Names are kept, for the sake of stack traces.
-    minifyWhitespace: true,
-    minifySyntax: true,
-    lineLimit: 200,
     write: false,
   });
-  const gate = outputFiles[0]?.text ?? '';
+  // In a pass of its own, this shortens only local names. Stack traces need the others.
+  const { code: gate } = await transform(outputFiles[0]?.text ?? '', {
+    target: FOR_NODE.target,
+    minify: true,
+    lineLimit: 200,
+  });
   // kubectl also escapes these three, in six characters each.
   const bytes = Buffer.byteLength(JSON.stringify(gate).replace(/[<>&]/g, '\\u0000'));
   if (bytes > GATE_LIMIT_BYTES)

@@ -3,6 +3,7 @@ import { agents, servers } from '../cluster/harness/nodes';
 import { sleep } from '../cluster/harness/processes';
 import { releases, tagOf } from '../rke2/harness/artifacts';
 import { isReady, MINUTES, withRke2, type Rke2Cluster } from '../rke2/harness/cluster';
+import { isCompleteAt } from '../rke2/harness/expectations';
 import type { Host } from '../rke2/harness/host';
 import { find, synth } from '../support/synth';
 import { seconds, times } from './report';
@@ -27,10 +28,6 @@ async function restartMs(cluster: Rke2Cluster, { name, spec }: Host): Promise<nu
   }
 }
 
-const isComplete = ({ status }) =>
-  status?.latestVersion === tagOf(patch) &&
-  status.conditions.some(({ type, status: value }) => type === 'Complete' && value === 'True');
-
 /** From the commit until every Plan is Complete and every static pod is back. */
 async function roll(cluster: Rke2Cluster, props: object) {
   await cluster.commit({ version: first, ...props });
@@ -48,7 +45,9 @@ async function roll(cluster: Rke2Cluster, props: object) {
   await cluster.commit({ version: patch, ...props });
   await cluster.until('the restarts', () => restarts.length === NODES.length, 30 * MINUTES);
   const restartsMs = await Promise.all(restarts);
-  await cluster.until('the Plans', async () => (await cluster.get('plans -A')).every(isComplete));
+  await cluster.until('the Plans', async () =>
+    (await cluster.get('plans -A')).every(isCompleteAt(patch)),
+  );
   return { ms: Date.now() - began, restartsMs, breaches: cluster.observer.breaches };
 }
 

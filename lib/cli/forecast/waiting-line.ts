@@ -43,9 +43,10 @@ export class WaitingLine {
     this.nodes = this.nodes.filter((node) => {
       const spent = this.spentBudgets.get(node.name);
       if (spent && spending.budgets.in(spent.slot).down.length >= spent.down) return true;
-      const turnHold = ofStage ?? admission.turnHold(node);
-      if (turnHold && OF_THE_STAGE.includes(turnHold.id)) ofStage = turnHold;
-      const hold = turnHold ?? this.budgetHold(admission, node) ?? admission.hold(node);
+      const holdBeforeBudgets = ofStage ?? admission.holdBeforeBudgets(node);
+      if (holdBeforeBudgets && OF_THE_STAGE.includes(holdBeforeBudgets.id))
+        ofStage = holdBeforeBudgets;
+      const hold = holdBeforeBudgets ?? this.budgetHold(admission, node) ?? admission.hold(node);
       if (hold) {
         this.holds.set(node.name, hold);
         return true;

@@ -3,7 +3,7 @@ import { indexBy } from '../../rules/lists';
 import { qualified, type Plan } from '../../rules/model';
 import { APP_NAME_LABEL, GATE_NAME, SUC_LABEL } from '../../rules/names';
 import { refusalRemedy } from '../../rules/nodes/remedies';
-import { FAILING, GATE_CONDITION } from '../../rules/rollout/plan-status';
+import { FAILING, GATE_CONDITION, HALTED, saysHalted } from '../../rules/rollout/plan-status';
 import { isGated, targetOf } from '../../rules/rollout/stages';
 import { reconcile } from '../../rules/rollout/reconcile';
 import { scheduleHold } from '../../rules/schedule/pause';
@@ -63,6 +63,7 @@ const HALTING: readonly FindingId[] = [
   'channel-unresolved',
   'second-rollout',
   'gate-state',
+  'gate-fault',
   'storage-blocks',
   'chart-blocks',
 ];
@@ -141,12 +142,12 @@ function* gateFindings(subject: Subject): Iterable<Finding> {
     yield finding('gate-down', cause, 'If that lasts, see why:', { paste });
     return;
   }
-  const failing = conditions.find(
-    ({ type, reason }) => type === GATE_CONDITION && reason === FAILING,
-  );
-  if (!failing) return;
+  const { reason, message = '' } = conditions.find(({ type }) => type === GATE_CONDITION) ?? {};
+  const isFaulty = reason === HALTED && message.includes('[gate-fault]');
+  if (!isFaulty && reason !== FAILING) return;
+  const id = isFaulty ? 'gate-fault' : 'gate-failing';
   const paste = `kubectl -n ${namespace} logs deployment/${GATE_NAME}`;
-  yield finding('gate-failing', `The gate says: ${failing.message}`, 'For more:', { paste });
+  yield finding(id, `The gate says: ${message}`, 'For more:', { paste });
 }
 
 /** What the gate would decide at this moment. It is the same function, and its actions are dropped. */
@@ -156,8 +157,12 @@ function gateHolds(subject: Subject): GateHolds {
     subject.has('pods', 'deployments', 'statefulSets', 'disruptionBudgets', 'ledgers') &&
     [...snapshot.awaited.values()].every(({ kind }) => kind !== 'unreadable');
   if (!rollout || !isAllRead) return undefined;
-  return reconcile(rollout, { ledger: rollout.ledger, timers: storedSoakTimers(rollout.ledger) })
-    .holds;
+  const { ledger } = rollout;
+  const { holds } = reconcile(rollout, { ledger, timers: storedSoakTimers(ledger) });
+  // Only the gate knows for how long a pod has been missing, or crashing.
+  const asTheGateHasIt = (hold: Hold): Hold =>
+    subject.plans.some((plan) => saysHalted(plan, hold)) ? { ...hold, needsPerson: true } : hold;
+  return new Map([...holds].map(([node, hold]) => [node, asTheGateHasIt(hold)]));
 }
 
 export function buildStatusReport(subject: Subject, expected?: string): StatusReport {

@@ -1,11 +1,10 @@
 /** Whether a budget can afford one node's restart. The safety of every workload rests on this file. */
-import { formatDuration } from '../amounts';
 import { kubectl, type Hold } from '../hold';
-import { isControllerKind, qualified, type Pod } from '../model';
-import { IGNORE_ANNOTATION } from '../names';
-import { namesOf, someNamed, someOf } from '../wording';
+import type { Pod } from '../model';
+import { namesOf, someOf } from '../wording';
 import { hasQuorum, podsOn, upElsewhere, type Budget } from './budget';
-import type { BudgetContext, Budgets } from './budgets';
+import type { Budgets } from './budgets';
+import { exemption, waitFor } from './waiting';
 import { isBatch } from './workloads';
 
 export type Affordability =
@@ -15,11 +14,6 @@ export type Affordability =
   /** It has more pods on the node than it can spare, and the drain moves them one after another. */
   | { readonly kind: 'in-turn'; readonly note: string }
   | { readonly kind: 'hold'; readonly hold: Hold };
-
-function exemption({ type, subject }: Budget): string {
-  const annotated = type === 'pdb' || isControllerKind(subject.kind) ? 'it' : 'its pods';
-  return `To go anyway, add '${qualified(subject)}' to gate.ignore, or annotate ${annotated} ${IGNORE_ANNOTATION}=true.`;
-}
 
 /** The budgets that are never exceeded, even if waiting cannot help. */
 function refusal(budget: Budget, node: string, podsHere: number): Hold | undefined {
@@ -79,46 +73,6 @@ function bestCaseElsewhere({ desired, excused, pods }: Budget, here: readonly Po
   const ifAllPlacedPodsCame = placedElsewhere - excused;
 
   return Math.max(ifAllWantedPodsCame, ifAllPlacedPodsCame);
-}
-
-function isLongDown(pod: Pod, context: BudgetContext): boolean {
-  const { view, claims, takenAway, now, timeoutMs } = context;
-  const node = view.node(pod.node ?? '');
-  const open = claims.get(pod.node ?? '');
-  if (open) return open.overdue;
-  if (node && !node.ready) return now - node.readyChangedAt > timeoutMs;
-  const nodeAwaySince = takenAway.get(pod.node ?? '')?.since ?? node?.pressure?.since ?? now;
-  const since = pod.ready ? nodeAwaySince : pod.readyChangedAt;
-  return now - since > timeoutMs;
-}
-
-function whereIs({ name, node, ready }: Pod, budgets: Budgets): string {
-  if (!node) return `${name} to be scheduled`;
-  const trouble = ready && !budgets.context.claims.has(node) && budgets.troubleOn(node);
-  return trouble ? `${name} on ${node} (which ${trouble})` : `${name} on ${node}`;
-}
-
-function waitFor(
-  budget: Budget,
-  down: readonly Pod[],
-  outcome: string,
-  budgets: Budgets,
-  bestCase: number,
-): Hold {
-  const { context } = budgets;
-  const blocker = budget.subject;
-  const longDown = down.filter((pod) => isLongDown(pod, context));
-  const withoutThem = bestCase - Math.max(0, longDown.length - budget.excused);
-  if (withoutThem < Math.min(budget.needs, bestCase)) {
-    const names = someOf(namesOf(longDown));
-    const advice = `Repair ${names}, down for over ${formatDuration(context.timeoutMs)}. ${exemption(budget)}`;
-    return { id: 'budget', blocker, reason: outcome, advice, needsPerson: true };
-  }
-  const places = someNamed(down, (pod) => whereIs(pod, budgets));
-  const awaited = `Waiting for ${places || 'its missing pods'}.`;
-  const isRoutine = down.length > 0 && down.every((pod) => context.claims.has(pod.node ?? ''));
-  const advice = isRoutine ? awaited : `${awaited} ${exemption(budget)}`;
-  return { id: 'budget', blocker, reason: outcome, advice, isRoutine };
 }
 
 const held = (hold: Hold): Affordability => ({ kind: 'hold', hold });

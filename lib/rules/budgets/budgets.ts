@@ -19,11 +19,12 @@ import { shortfallKey, type Shortfalls } from './memory';
 import { pdbTerms } from './pdb';
 import {
   hasNoBudget,
+  isBetweenCrashes,
   isCrashLooping,
-  isExempt,
+  isPodIgnored,
   isInstanceManager,
   isLongBroken,
-  isOverlooked,
+  isObjectIgnored,
   isReplicated,
   readWorkload,
   workloadLabel,
@@ -108,7 +109,7 @@ export class Budgets {
   isAtStake(pod: Pod): boolean {
     const { view, ignore } = this.context;
     if (!isLive(pod) || pod.isOfRollout || isLongBroken(pod, this.context)) return false;
-    return !isExempt(view, ignore, pod);
+    return !isPodIgnored(view, ignore, pod);
   }
 
   /** To be called when the node's claim changes, which takes its pods out of their budgets or puts them back. */
@@ -225,7 +226,10 @@ export class Budgets {
   private workOut({ subject, label, pods, terms }: Slot): Budget {
     const { type, desired, needs, excused, forbids, isUncountable } =
       'type' in terms ? terms : this.ofReplicas(terms);
-    const down = pods.filter((pod) => this.isDown(pod));
+    const { now, momentMs } = this.context;
+    // One more crash could cost the quorum. Replicas and PDBs go by Kubernetes' own count.
+    const mayCrash = (pod: Pod) => type === 'members' && isBetweenCrashes(pod, now, momentMs);
+    const down = pods.filter((pod) => this.isDown(pod) || mayCrash(pod));
     // Spelt out, since an object that is spread takes several times the memory.
     return { subject, label, pods, down, type, desired, needs, excused, forbids, isUncountable };
   }
@@ -243,7 +247,7 @@ export class Budgets {
     const { view, ignore } = this.context;
     // Longhorn's PDBs stand for its volumes, which are counted one by one.
     if (isInstanceManager(pod) && view.longhornVolumes().kind === 'objects') return [];
-    return keep(view.budgetsCovering(pod), (pdb) => !isOverlooked(ignore, pdb));
+    return keep(view.budgetsCovering(pod), (pdb) => !isObjectIgnored(ignore, pdb));
   }
 }
 

@@ -101,7 +101,7 @@ export function groupByWorkload(
   return groups;
 }
 
-export function isListed(
+export function isInIgnoreList(
   ignore: readonly string[],
   object: { readonly namespace: string; readonly name: string },
 ): boolean {
@@ -110,9 +110,9 @@ export function isListed(
 }
 
 /** Whether the user has told the gate to overlook this pod: on itself, on its workload, or in `gate.ignore`. */
-export function isExempt(view: ClusterView, ignore: readonly string[], pod: Pod): boolean {
+export function isPodIgnored(view: ClusterView, ignore: readonly string[], pod: Pod): boolean {
   if (pod.ignored || view.workloadOf(pod)?.controller?.ignored) return true;
-  return ignore.length > 0 && isListed(ignore, workloadRefOf(pod) ?? pod);
+  return ignore.length > 0 && isInIgnoreList(ignore, workloadRefOf(pod) ?? pod);
 }
 
 /** Past the kubelet's longest back-off, a container that has not crashed again has recovered. */
@@ -124,6 +124,10 @@ export const isCrashLooping = ({ lastCrashAt = -Infinity, trouble }: Pod, now: n
 /** A crash-looping pod is Ready now and then, and nothing should wait for it to be so again. */
 export const isSteady = (pod: Pod, now: number): boolean => pod.ready && !isCrashLooping(pod, now);
 
+/** It has been crash-looping, and has not been Ready for long enough to show that it has stopped. */
+export const isBetweenCrashes = (pod: Pod, now: number, momentMs: number): boolean =>
+  pod.ready && isCrashLooping(pod, now) && now - pod.readyChangedAt < momentMs;
+
 /** It is not about to come back, so a restart of its node takes nothing away. */
 export function isLongBroken(
   pod: Pod,
@@ -133,7 +137,7 @@ export function isLongBroken(
 }
 
 /** Whether the user has told the gate to overlook this object. */
-export const isOverlooked = (
+export const isObjectIgnored = (
   ignore: readonly string[],
   object: { readonly namespace: string; readonly name: string; readonly ignored: boolean },
-): boolean => object.ignored || isListed(ignore, object);
+): boolean => object.ignored || isInIgnoreList(ignore, object);

@@ -31,9 +31,11 @@ function upgradesNode(rollout: Rollout, node: string, { namespace, labels }: Job
 
 /** Also one that an earlier release of ours left, or whose Plan has not been updated yet. */
 export function isRolloutJob(rollout: Rollout, job: Job): boolean {
-  const isListed = listedPlans(rollout.settings).has(job.labels[SUC_LABEL.plan] ?? '');
+  const isInIgnoreList = listedPlans(rollout.settings).has(job.labels[SUC_LABEL.plan] ?? '');
   const node = job.labels[SUC_LABEL.node] ?? '';
-  return (isListed && job.namespace === rollout.namespace) || upgradesNode(rollout, node, job);
+  return (
+    (isInIgnoreList && job.namespace === rollout.namespace) || upgradesNode(rollout, node, job)
+  );
 }
 
 export const jobsOn = (rollout: Rollout, node: string): Job[] =>

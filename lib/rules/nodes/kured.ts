@@ -1,11 +1,12 @@
 /** kured reboots a node only while it holds a lock on its own DaemonSet. The gate holds that lock while a node is under way. */
 import * as v from 'valibot';
-import { isOverlooked } from '../budgets/workloads';
+import { isObjectIgnored } from '../budgets/workloads';
 import { kubectl, type Hold } from '../hold';
 import { qualified, type Controller, type KuredLock } from '../model';
 import type { Agenda } from '../rollout/actions';
 import type { Rollout } from '../rollout/rollout';
 import type { Absence } from './other-actors';
+import { isLongAway } from './node-health';
 
 /** No node can have this name. kured on one that did would take the lock for its own. */
 const OUR_ID = 'rke2-upgrade/gate';
@@ -55,7 +56,7 @@ function allKured({ view, settings, now }: Rollout): Kured[] {
     if (!read.success) return [];
     const inForce = read.output.filter(isInForce);
     const ours = inForce.filter(({ nodeID }) => nodeID === OUR_ID);
-    if (isOverlooked(settings.ignore, daemonSet) && ours.length === 0) return [];
+    if (isObjectIgnored(settings.ignore, daemonSet) && ours.length === 0) return [];
     return { daemonSet, lock, ours, others: inForce.filter((one) => !ours.includes(one)) };
   });
 }
@@ -104,6 +105,10 @@ function formatLock(all: readonly Holder[], slots: number): string | null {
 
 export function keepKuredOff(rollout: Rollout, agenda: Agenda): void {
   const { claims, settings, now } = rollout;
+  // A dead node that was left out keeps its claim, maybe for months.
+  const hasNodeUnderWay = [...claims.values()].some(
+    ({ node, state }) => state !== 'left' || !isLongAway(rollout, node),
+  );
   const fresh: Holder = {
     nodeID: OUR_ID,
     created: new Date(now).toISOString(),
@@ -111,7 +116,7 @@ export function keepKuredOff(rollout: Rollout, agenda: Agenda): void {
   };
   for (const { daemonSet, lock, ours, others } of allKured(rollout)) {
     if (daemonSet.name !== settings.kuredDaemonSet) continue;
-    const isNeeded = claims.size > 0 && !isOverlooked(settings.ignore, daemonSet);
+    const isNeeded = hasNodeUnderWay && !isObjectIgnored(settings.ignore, daemonSet);
     const wanted = isNeeded ? Math.max(0, lock.slots - others.length) : 0;
     const isAgeing = ours.some(({ created }) => now - Date.parse(created) > OUR_TTL_MS / 2);
     if (ours.length === wanted && !isAgeing) continue;

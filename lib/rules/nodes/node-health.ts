@@ -1,6 +1,6 @@
 import type { Node } from '../model';
 import type { Rollout } from '../rollout/rollout';
-import { componentTroubles, type Component } from './static-pods';
+import { componentTroubles, shakyComponents, type Component } from './static-pods';
 
 /** A kubelet renews every 10 s. Below the default `settle`, so that one which dies on its return cannot settle. */
 const LEASE_FRESH_MS = 25_000;
@@ -39,10 +39,14 @@ export function standInTrouble(
   const alreadyLost = componentTroubles(rollout, restarting)
     .map(({ component }) => component)
     .filter((component) => !QUORUM_COMPONENTS.includes(component));
+  const broken = componentTroubles(rollout, other).find(
+    ({ component }) => !alreadyLost.includes(component),
+  );
+  const shaky = shakyComponents(rollout, other).find((one) => QUORUM_COMPONENTS.includes(one));
   return (
     hostTrouble(rollout, other) ??
-    componentTroubles(rollout, other).find(({ component }) => !alreadyLost.includes(component))
-      ?.trouble
+    broken?.trouble ??
+    (shaky && `has had its ${shaky} crash-looping`)
   );
 }
 

@@ -3,8 +3,8 @@ import { knownSizes } from '../budgets/memory';
 import {
   groupByWorkload,
   hasNoBudget,
-  isExempt,
-  isListed,
+  isPodIgnored,
+  isInIgnoreList,
   isSteady,
   readWorkload,
   workloadLabel,
@@ -59,7 +59,10 @@ function ownerTrouble(rollout: Rollout, node: Node, before: OwnerBaseline): stri
   const { view, settings } = rollout;
   const here = view.podsOf(before).filter((pod) => pod.node === node.name && !isFinished(pod));
   if (here.filter((pod) => pod.ready).length >= before.readyHere) return undefined;
-  if (isListed(settings.ignore, before) || here.some((pod) => isExempt(view, settings.ignore, pod)))
+  if (
+    isInIgnoreList(settings.ignore, before) ||
+    here.some((pod) => isPodIgnored(view, settings.ignore, pod))
+  )
     return undefined;
 
   if (before.kind === 'DaemonSet') {

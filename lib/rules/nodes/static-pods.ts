@@ -2,8 +2,9 @@
 import { qualified, type Node, type Pod } from '../model';
 import { runsApiServer, runsEtcd } from './roles';
 import type { Rollout } from '../rollout/rollout';
+import { momentMs } from '../state/settings';
 import { standing } from '../versions/version';
-import { isCrashLooping, isListed, isSteady } from '../budgets/workloads';
+import { isBetweenCrashes, isCrashLooping, isInIgnoreList, isSteady } from '../budgets/workloads';
 
 /** RKE2's own static pods, each with the flags that turn it off. */
 const COMPONENTS = {
@@ -107,13 +108,23 @@ export function crashingComponents(rollout: Rollout, node: Node): Component[] {
   });
 }
 
+/** Those that are Ready, but may only be between two crashes. */
+export function shakyComponents(rollout: Rollout, node: Node): Component[] {
+  const pods = staticPodsOn(rollout, node);
+  return ALL_COMPONENTS.filter((component) => {
+    const pod = pods.get(podNameOf(component, node));
+    return pod !== undefined && isBetweenCrashes(pod, rollout.now, momentMs(rollout.settings));
+  });
+}
+
 /** An admin's own static pod, such as kube-vip, that has not come back. */
 export function ownStaticPodTrouble(rollout: Rollout, node: Node): string | undefined {
   const pods = staticPodsOn(rollout, node);
   const awaited = hadAtAdmission(rollout, node).find((podName) => {
     const [namespace = '', name = ''] = podName.split('/');
     const pod = pods.get(podName);
-    const exempt = pod?.ignored === true || isListed(rollout.settings.ignore, { namespace, name });
+    const exempt =
+      pod?.ignored === true || isInIgnoreList(rollout.settings.ignore, { namespace, name });
     return !isComponent(podName, node) && !exempt && !pod?.ready;
   });
   return awaited && `is waiting for the static pod ${awaited}`;

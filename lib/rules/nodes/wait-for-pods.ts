@@ -1,5 +1,5 @@
 /** Work that has to finish before its node restarts. */
-import { isBatch, isExempt } from '../budgets/workloads';
+import { isBatch, isPodIgnored } from '../budgets/workloads';
 import type { Hold } from '../hold';
 import { isFinished, isLive, qualified, type Node, type Pod } from '../model';
 import { IGNORE_ANNOTATION } from '../names';
@@ -22,7 +22,7 @@ export function awaitedPods(rollout: Rollout, node: Node, version: string): Pod[
     .podsOn(node.name)
     .filter((pod) => matches(settings.waitForPods, pod.labels) || isProtected(pod))
     .filter((pod) => !isFinished(pod) && !comesWithNode(pod) && !pod.isOfRollout)
-    .filter((pod) => !isExempt(view, settings.ignore, pod));
+    .filter((pod) => !isPodIgnored(view, settings.ignore, pod));
 }
 
 export function waitForPodsHold(rollout: Rollout, node: Node, version: string): Hold | undefined {

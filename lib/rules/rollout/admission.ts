@@ -7,6 +7,7 @@ import { cordonHold, joiningHold, kubeletHold, pressureHold } from '../nodes/ava
 import { nodeNameHold } from '../nodes/jobs';
 import { kuredHold } from '../nodes/kured';
 import { nodesTakenAway, otherActorHold, type TakenAway } from '../nodes/other-actors';
+import { brokenServerHold, otherServersHold } from '../nodes/other-servers';
 import { isServer } from '../nodes/roles';
 import { chartsHold, lastStepChartsHold } from '../schedule/charts';
 import { holdAt, lastStepCheckpoint } from '../schedule/checkpoints';
@@ -41,7 +42,7 @@ export class Admission {
   ) {}
 
   /** The first reason why the node may not go, short of its workloads. */
-  turnHold(node: Node): Hold | undefined {
+  holdBeforeBudgets(node: Node): Hold | undefined {
     return (
       this.versionHold(node) ??
       nodeNameHold(node) ??
@@ -51,7 +52,7 @@ export class Admission {
       this.ownStateHold(node) ??
       this.checkPending(node) ??
       this.orderHold(node) ??
-      room.otherServersHold(this.rollout, node) ??
+      otherServersHold(this.rollout, node) ??
       this.otherActorHold(node) ??
       this.roomHold(node) ??
       this.preconditionHolds()[0]
@@ -61,7 +62,7 @@ export class Admission {
   /** The first reason why the node may not go. */
   hold(node: Node): Hold | undefined {
     return (
-      this.turnHold(node) ??
+      this.holdBeforeBudgets(node) ??
       this.spending.hold(node) ??
       this.aloneHold(node) ??
       lastOpenNodeHold(this.rollout, node, this.version) ??
@@ -76,7 +77,7 @@ export class Admission {
       this.versionHold(node),
       nodeNameHold(node),
       this.haltHold(node),
-      room.otherServersHold(this.rollout, node),
+      otherServersHold(this.rollout, node),
       pressureHold(this.rollout, node),
       this.otherActorHold(node),
       isServer(node)
@@ -103,7 +104,7 @@ export class Admission {
       // A node under way finishes in spite of a pause, but not days later.
       (isUntouched || overdue ? scheduleHold(rollout) : undefined) ??
       (isUntouched ? this.lateStartHold(node) : undefined) ??
-      room.otherServersHold(rollout, node) ??
+      otherServersHold(rollout, node) ??
       otherActorHold(rollout, this.takenAway, node) ??
       this.spending.lastHolds(node)[0] ??
       kubeletHold(rollout, node)
@@ -246,13 +247,15 @@ export class Admission {
 
   private waitForStages(node: Node, stages: readonly Stage[]): Hold | undefined {
     const { rollout, version } = this;
+    const afterTheServers = () =>
+      brokenServerHold(rollout, version) ?? chartsHold(rollout, version);
     const key = `after ${stages.map(({ plan }) => plan).join()}`;
     return (
       this.once(key, () => stagesHold(rollout, stages, version)) ??
       this.once('checkpoint', () => holdAt(rollout, lastStepCheckpoint(rollout))) ??
       (isServer(node)
         ? this.once('last step', () => lastStepChartsHold(rollout, version))
-        : this.once('charts', () => chartsHold(rollout, version)))
+        : this.once('after the servers', afterTheServers))
     );
   }
 

@@ -94,7 +94,7 @@ export function admitNodes(admission: Admission, agenda: Agenda): Map<string, Ho
   const holds = new Map<string, Hold>();
   const candidates: Node[] = [];
   for (const node of waitingNodes(rollout, version)) {
-    const hold = rollout.disagreement ?? admission.turnHold(node);
+    const hold = rollout.disagreement ?? admission.holdBeforeBudgets(node);
     if (hold) holds.set(node.name, hold);
     else candidates.push(node);
   }

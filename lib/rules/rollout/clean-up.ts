@@ -10,9 +10,8 @@ import {
 import { jobPodsOn, jobsOn } from '../nodes/jobs';
 import { recordOn } from '../state/claim';
 import type { Agenda } from './actions';
-import { isAwaitingRestart } from './halt';
-import { isAdmitted, NOT_ADMITTED } from './node-steps';
-import { hasRestarted, type Rollout } from './rollout';
+import { NOT_ADMITTED } from './node-steps';
+import { hasRestarted, isAdmitted, isAwaitingRestart, type Rollout } from './rollout';
 
 export function cleanUpNodes({ view, claims }: Rollout, agenda: Agenda): void {
   for (const node of view.nodes()) {

@@ -11,7 +11,13 @@ import { isServer } from '../nodes/roles';
 import { whyUnsettled } from '../nodes/settling';
 import { hasNoTriesLeft } from '../state/claim';
 import { quoted, someOf } from '../wording';
-import { hasRestarted, type OpenClaim, type Rollout } from './rollout';
+import {
+  hasRestarted,
+  isAdmitted,
+  isAwaitingRestart,
+  type OpenClaim,
+  type Rollout,
+} from './rollout';
 
 const halt = ({ node }: OpenClaim, what: string, { advice, commands }: Remedy): Hold => ({
   id: 'halted',
@@ -21,9 +27,6 @@ const halt = ({ node }: OpenClaim, what: string, { advice, commands }: Remedy): 
   commands,
   needsPerson: true,
 });
-
-export const isAwaitingRestart = (open: OpenClaim): boolean =>
-  open.state === 'current' && !hasRestarted(open);
 
 function jobRemedy({ node, record }: OpenClaim, withoutLastWords: string): Remedy {
   return {
@@ -73,39 +76,51 @@ function hookHalt(rollout: Rollout, open: OpenClaim): Hold | undefined {
   return halt(open, what, { advice, commands: [...commands, ...waysOn] });
 }
 
-/** `recheck` says what keeps a drained node from its Job. */
-export function haltedBy(
-  rollout: Rollout,
-  open: OpenClaim,
-  recheck: (open: OpenClaim) => Hold | undefined,
-): Hold | undefined {
-  const { node, claim } = open;
-  const isAwaited = isAwaitingRestart(open);
-  if (isAwaited && hasNoTriesLeft(claim)) {
-    const remedy = jobRemedy(open, 'Each vanished before its end: find what deletes them.');
-    return halt(open, `${claim.failedJobs} Jobs have failed on ${node.name}`, remedy);
-  }
-  const failed = hookHalt(rollout, open) ?? (isAwaited ? refusedJobHalt(rollout, open) : undefined);
-  if (failed) return failed;
-  const stuckDrain = isAwaited ? drainHalt(rollout, open) : undefined;
-  if (stuckDrain) return stuckDrain;
+type Recheck = (open: OpenClaim) => Hold | undefined;
 
+function failedJobsHalt(open: OpenClaim): Hold | undefined {
+  const { node, claim } = open;
+  if (!hasNoTriesLeft(claim)) return undefined;
+  const remedy = jobRemedy(open, 'Each vanished before its end: find what deletes them.');
+  return halt(open, `${claim.failedJobs} Jobs have failed on ${node.name}`, remedy);
+}
+
+/** For a node that has not settled within `gate.timeout`: how far it got. */
+function overdueHalt(rollout: Rollout, open: OpenClaim, recheck: Recheck): Hold | undefined {
   const trouble = open.overdue ? whyUnsettled(rollout, open) : undefined;
   if (!trouble) return undefined;
+  const { node } = open;
   const late = `${node.name} was admitted over ${formatDuration(rollout.settings.timeoutMs)} ago`;
-  const obstacle = isAwaited && node.ready && claim.step !== 'upgrade' ? recheck(open) : undefined;
+  const what = `${late} and ${trouble}`;
+
+  const awaitsItsLabel = isAwaitingRestart(open) && node.ready && !isAdmitted(node);
+  const obstacle = awaitsItsLabel ? recheck(open) : undefined;
   if (obstacle) return halt(open, `${late}, and ${obstacle.reason.slice(0, -1)}`, obstacle);
 
-  const what = `${late} and ${trouble}`;
-  if (isAwaited && !kubeletTrouble(rollout, node))
-    return awaitsItsJob(rollout, node)
-      ? halt(open, `${late}, and SUC has made no Job for it`, noJobRemedy(rollout))
-      : halt(open, what, jobRemedy(open, "Look at RKE2's log on the host."));
+  const hasNotGoneDown = isAwaitingRestart(open) && !kubeletTrouble(rollout, node);
+  if (hasNotGoneDown && awaitsItsJob(rollout, node))
+    return halt(open, `${late}, and SUC has made no Job for it`, noJobRemedy(rollout));
+  if (hasNotGoneDown) return halt(open, what, jobRemedy(open, "Look at RKE2's log on the host."));
+
   if (nodeTrouble(rollout, node)) return halt(open, what, remedyFor(rollout, node));
+  // The node is well, so it is one of its workloads.
   return halt(open, what, {
     advice: 'Repair that, or pin a version that mends it.',
     commands: hasRestarted(open) ? [accept(node)] : [],
   });
+}
+
+/** `recheck` says what keeps a drained node from its Job. */
+export function haltedBy(rollout: Rollout, open: OpenClaim, recheck: Recheck): Hold | undefined {
+  if (!isAwaitingRestart(open))
+    return hookHalt(rollout, open) ?? overdueHalt(rollout, open, recheck);
+  return (
+    failedJobsHalt(open) ??
+    hookHalt(rollout, open) ??
+    refusedJobHalt(rollout, open) ??
+    drainHalt(rollout, open) ??
+    overdueHalt(rollout, open, recheck)
+  );
 }
 
 /** Nothing is amiss with it, but after so long it has to prove that first. */

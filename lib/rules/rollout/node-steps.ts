@@ -39,10 +39,11 @@ import type { Timers } from '../state/timers';
 import { asRelease } from '../versions/version';
 import type { Agenda } from './actions';
 import type { Admission } from './admission';
-import { isAwaitingRestart } from './halt';
 import { requestOn, withRequest } from './requests';
 import {
   hasRestarted,
+  isAdmitted,
+  isAwaitingRestart,
   jobPlanFor,
   planNamed,
   type OpenClaim,
@@ -59,7 +60,6 @@ export const NOT_ADMITTED = {
   [ADMITTED_BY_LABEL]: null,
   [ADMITTED_PLAN_LABEL]: null,
 };
-export const isAdmitted = ({ labels }: Node): boolean => ADMITTED_LABEL in labels;
 
 /** One look at one claim. */
 export class NodeSteps {
@@ -89,18 +89,20 @@ export class NodeSteps {
     // Its Plan is missing for the moment.
     if (!stage) return claim;
 
-    if (claim.step === 'cordon') return this.cordon(claim, stage);
+    if (claim.step === 'cordon') return this.beginOrWithdraw(claim, stage);
     if (claim.step === 'drain') return this.drain(claim, stage);
     return this.upgrade(claim, stage);
   }
 
-  private cordon(claim: Claim, stage: Stage): Claim {
+  private beginOrWithdraw(claim: Claim, stage: Stage): Claim {
     const obstacle = this.admission.recheck(this.open);
     if (!obstacle) return isKuredOff(this.rollout) ? this.drain(claim, stage) : claim;
     this.say('Withdrawn', `${this.node.name} has to wait again: ${obstacle.reason}`);
+    // A claim at its last step with no restart lapses, and the node is admitted anew.
     return { ...claim, step: 'settle' };
   }
 
+  /** The cordon, the first hook, the evictions and the label for SUC, each once the one before shows. */
   private drain(claim: Claim, stage: Stage): Claim {
     const { rollout, node } = this;
     this.agenda.changeNode(node, { labels: NOT_ADMITTED });

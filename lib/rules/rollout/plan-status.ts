@@ -7,28 +7,36 @@ import type { Timers } from '../state/timers';
 import { asRelease } from '../versions/version';
 import type { Action, Agenda } from './actions';
 import { CHANNEL_CONDITION, hasAskedChannel, RESOLVED_CONDITION } from './agreement';
-import { isAdmitted } from './node-steps';
-import { ourPlans, type Rollout } from './rollout';
+import { isAdmitted, ourPlans, type Rollout } from './rollout';
 import { isGated, isVerifier } from './stages';
 
 export const GATE_CONDITION = 'Settled';
 /** Longer than SUC takes over a Plan that has no new node. */
 const STALE_LIST_MS = 10_000;
 
-/** The gate cannot do its work, which only it can know. */
+/** The API server keeps the gate from its work, which only the gate can know. */
 export const FAILING = 'Failing';
 export const HALTED = 'Halted';
 
 function reasonFor({ id, needsPerson }: Hold): string {
-  if (id === 'api' || id === 'gate-fault') return FAILING;
+  if (id === 'api') return FAILING;
   return needsPerson ? HALTED : 'Holding';
 }
 
+const headlineOf = ({ id, reason }: Hold): string => `[${id}] ${reason}`;
+
 export function conditionFor(hold: Hold): Condition {
   const reason = reasonFor(hold);
-  const message = `[${hold.id}] ${hold.reason} ${describeRemedy(hold)}`;
+  const message = `${headlineOf(hold)} ${describeRemedy(hold)}`;
   return { type: GATE_CONDITION, status: 'False', reason, message };
 }
+
+/** Whether the gate has written on the Plan that this very hold is a halt. */
+export const saysHalted = ({ conditions }: Plan, hold: Hold): boolean =>
+  conditions.some(
+    ({ type, reason, message }) =>
+      type === GATE_CONDITION && reason === HALTED && message?.includes(headlineOf(hold)),
+  );
 
 export function progressCondition(isVerified: boolean, version: string): Condition {
   const [type, release] = [GATE_CONDITION, asRelease(version)];

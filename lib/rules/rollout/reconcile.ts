@@ -17,10 +17,11 @@ import { Admission } from './admission';
 import { admitNodes } from './admit';
 import { cleanUpJobs, cleanUpNodes } from './clean-up';
 import { withLastingTrouble } from './lasting-trouble';
-import { isAdmitted, NodeSteps } from './node-steps';
+import { NodeSteps } from './node-steps';
 import { conditionFor, progressCondition, updatePlans } from './plan-status';
 import {
   claimsUnderWay,
+  isAdmitted,
   survey,
   withLedger,
   type Observed,
@@ -104,7 +105,9 @@ function summary(rollout: Rollout, holds: readonly Hold[], unverified?: Hold): C
   const all = unverified ? [...holds, unverified] : holds;
   const isAtRest = claimsUnderWay(rollout).length === 0;
   const halt = all.find(({ needsPerson }) => needsPerson);
-  const hold = halt ?? rollout.failure ?? (isAtRest ? all[0] : undefined);
+  // The later stages only wait for the node that is really held.
+  const cause = holds.find(({ id }) => id !== 'earlier-stage') ?? all[0];
+  const hold = halt ?? rollout.failure ?? (isAtRest ? cause : undefined);
   const { route, target } = rollout;
   const condition =
     hold && hold.id !== 'image'
@@ -139,6 +142,7 @@ export function reconcile(observed: Observed, state: GateState): Outcome {
   const admission = new Admission(advanced, version);
   const { halts } = admission;
   const waits = admitNodes(admission, agenda);
+  // From here on, with the new claims.
   const { rollout } = admission;
   const holds = new Map([...withLastingTrouble(rollout, waits, timers), ...halts]);
   const unverified = verificationHold(rollout, rollout.route.destination ?? '');

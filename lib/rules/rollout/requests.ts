@@ -5,8 +5,7 @@ import { hookFailure } from '../nodes/hooks';
 import { kubeletTrouble } from '../nodes/node-health';
 import type { Claim } from '../state/claim';
 import type { Agenda } from './actions';
-import { isAwaitingRestart } from './halt';
-import { hasRestarted, type OpenClaim, type Rollout } from './rollout';
+import { hasRestarted, isAwaitingRestart, type OpenClaim, type Rollout } from './rollout';
 
 export const REQUEST_ANNOTATIONS = { retry: RETRY_ANNOTATION, accept: ACCEPT_ANNOTATION } as const;
 export type NodeRequest = keyof typeof REQUEST_ANNOTATIONS;

@@ -3,7 +3,7 @@ import { workloadLabel } from '../budgets/workloads';
 import type { Hold } from '../hold';
 import { indexBy } from '../lists';
 import type { ClusterView, Job, Node, ObjectEvent, Plan } from '../model';
-import { SUC_LABEL } from '../names';
+import { ADMITTED_LABEL, SUC_LABEL } from '../names';
 import { isWindows } from '../nodes/roles';
 import { hasNoTriesLeft, recordOn, type Claim, type NodeRecord } from '../state/claim';
 import type { Ledger } from '../state/ledger';
@@ -190,6 +190,12 @@ export const isDue = ({ target, deferred }: Rollout, node: Node, version: string
 /** On Windows only the Job's word counts, since its task may yet put the old binary back. */
 export const hasRestarted = ({ node, claim }: OpenClaim): boolean =>
   !isBehind(node, claim.version) && !lacksRevision(node);
+
+export const isAwaitingRestart = (open: OpenClaim): boolean =>
+  open.state === 'current' && !hasRestarted(open);
+
+/** It has the label for which SUC makes a Job. */
+export const isAdmitted = ({ labels }: Node): boolean => ADMITTED_LABEL in labels;
 
 /** The nodes of the rollout that have yet to restart, in the stages' order. */
 export const nodesBehind = (rollout: Rollout, version: string): Node[] =>

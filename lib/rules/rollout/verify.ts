@@ -5,6 +5,7 @@ import { planLabel, SUC_LABEL } from '../names';
 import { isLongAway } from '../nodes/node-health';
 import { brokenChartHold } from '../schedule/charts';
 import { unfinishedStageHold, waitingFor } from '../schedule/stage-order';
+import { hasUnverifiedRollout } from '../state/ledger';
 import { Storage } from '../storage/storage';
 import { invalidTarget } from '../versions/refusals';
 import { asRelease, standing } from '../versions/version';
@@ -15,9 +16,6 @@ import { nodesOf } from './stages';
 
 /** Prometheus's stock alerts fire for a Job that has been active for 12 hours. */
 const JOB_RENEWED_MS = 6 * 3_600_000;
-
-/** The ledger has its baselines from the first admission until the rollout is verified. */
-const isUnderWay = ({ ledger }: Rollout): boolean => ledger.chartsBefore !== undefined;
 
 /** Why the rollout cannot be called a success yet. Undefined once every node in it has settled at the target. */
 export function verificationHold(rollout: Rollout, version: string): Hold | undefined {
@@ -48,13 +46,15 @@ export function verificationHold(rollout: Rollout, version: string): Hold | unde
 function lostNodeHold(rollout: Rollout, nodes: readonly Node[]): Hold | undefined {
   const isLost = (node: Node): boolean =>
     !rollout.claims.has(node.name) && isLongAway(rollout, node);
-  const awaited = isUnderWay(rollout) ? waitingFor(rollout, nodes.filter(isLost)) : undefined;
+  const awaited = hasUnverifiedRollout(rollout.ledger)
+    ? waitingFor(rollout, nodes.filter(isLost))
+    : undefined;
   return awaited && { ...awaited, id: 'unverified', needsPerson: true };
 }
 
 /** What the restarts may have left broken beyond the nodes. Trouble that comes after a rollout is not its concern. */
 export function aftermathHold(rollout: Rollout, version: string): Hold | undefined {
-  if (!isUnderWay(rollout)) return undefined;
+  if (!hasUnverifiedRollout(rollout.ledger)) return undefined;
   return brokenChartHold(rollout, version) ?? new Storage(rollout, version).anyHold();
 }
 

@@ -2,8 +2,8 @@
 import { formatDuration } from '../amounts';
 import {
   isCrashLooping,
-  isListed,
-  isOverlooked,
+  isInIgnoreList,
+  isObjectIgnored,
   isSteady,
   workloadLabel,
 } from '../budgets/workloads';
@@ -11,7 +11,7 @@ import { kubectl, type Hold } from '../hold';
 import { isLive, qualified, type Controller, type Job, type Pod, type WorkloadRef } from '../model';
 import { isServer } from '../nodes/roles';
 import { claimsUnderWay, type Rollout } from '../rollout/rollout';
-import { progressTowards } from '../state/ledger';
+import { hasUnverifiedRollout, progressTowards } from '../state/ledger';
 import { isNewMinor, standing } from '../versions/version';
 import { namesOf, someOf } from '../wording';
 import { serverStages } from './stage-order';
@@ -33,7 +33,7 @@ const packagedJobs = ({ view, settings }: Rollout): Job[] =>
   view
     .chartJobs()
     .filter((job) => isPackaged(job.name.replace('helm-install-', '')))
-    .filter((job) => !isListed(settings.ignore, job));
+    .filter((job) => !isInIgnoreList(settings.ignore, job));
 
 /** Calico's chart installs an operator, which makes the rest in a namespace of its own. */
 const isOfPackagedChart = ({ namespace, name, release = name }: Controller): boolean =>
@@ -45,7 +45,7 @@ function packagedWorkloads(rollout: Rollout, kind: 'DaemonSet' | 'Deployment'): 
   const isOnDeadNode = ({ node = '' }: Pod): boolean => view.node(node)?.ready === false;
   return view
     .controllers(kind)
-    .filter((one) => isOfPackagedChart(one) && !isOverlooked(settings.ignore, one))
+    .filter((one) => isOfPackagedChart(one) && !isObjectIgnored(settings.ignore, one))
     .map(({ namespace, name, desired, ready, isRolling }) => {
       const subject = { kind, namespace, name };
       const pods = view.podsOf(subject);
@@ -158,9 +158,9 @@ export function chartsHold(rollout: Rollout, version: string): Hold | undefined 
 
 /** A minor's first server waits for the charts of the step before. A patch may be what mends them. */
 export function lastStepChartsHold(rollout: Rollout, version: string): Hold | undefined {
-  const { progress, chartsBefore } = rollout.ledger;
+  const { progress } = rollout.ledger;
   const last = progress?.version ?? version;
   const isNextMinor = isNewMinor(last, version) && standing(last, version) === 'behind';
-  if (!chartsBefore || !isNextMinor) return undefined;
+  if (!hasUnverifiedRollout(rollout.ledger) || !isNextMinor) return undefined;
   return chartsHold(rollout, last);
 }

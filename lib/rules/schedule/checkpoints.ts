@@ -2,7 +2,7 @@
 import type { Hold } from '../hold';
 import type { Agenda } from '../rollout/actions';
 import { unfinishedNodes, type Rollout, type Stage } from '../rollout/rollout';
-import { progressTowards, type Ledger } from '../state/ledger';
+import { hasUnverifiedRollout, progressTowards, type Ledger } from '../state/ledger';
 import type { Timers, TimerState } from '../state/timers';
 import { approvalHold } from './approval';
 import { owesSoak, soakHold, soakTrouble } from './soak';
@@ -19,8 +19,8 @@ export const checkpointHold = (rollout: Rollout, stage: Stage, version: string):
 /** The stages that restarted at the step before this one, for as long as they owe something. */
 export function lastStepCheckpoint(rollout: Rollout): Checkpoint | undefined {
   const { ledger, route, target = '' } = rollout;
-  // Without `chartsBefore`, that version was the end of an earlier rollout.
-  if (!ledger.progress || !ledger.chartsBefore) return undefined;
+  // Otherwise that version was the end of an earlier rollout.
+  if (!ledger.progress || !hasUnverifiedRollout(ledger)) return undefined;
   const { version, settledAt } = ledger.progress;
   if (!route.steps.slice(0, route.steps.indexOf(target)).includes(version)) return undefined;
   const stages = rollout.stages.filter(

@@ -4,10 +4,8 @@ import { nodeRef, type Hold, type HoldId } from '../hold';
 import type { Node } from '../model';
 import { ZONE_LABEL } from '../names';
 import { shortNameOf } from '../nodes/jobs';
-import { hasLastingTrouble, standInTrouble } from '../nodes/node-health';
 import { absenceHold, type TakenAway } from '../nodes/other-actors';
-import { remedyFor } from '../nodes/remedies';
-import { isServer, runsEtcd } from '../nodes/roles';
+import { runsEtcd } from '../nodes/roles';
 import type { OpenClaim, Rollout, Stage } from '../rollout/rollout';
 import { MOST_CLAIMS, progressTowards } from '../state/ledger';
 import { counted } from '../wording';
@@ -29,24 +27,6 @@ function waitFor(
     claims.map(({ node }) => node),
   );
   return awaited && { ...awaited, id, reason: `${rule}, and ${awaited.reason}` };
-}
-
-/** Opted-out servers count too: they vote in etcd all the same. */
-export function otherServersHold(rollout: Rollout, node: Node): Hold | undefined {
-  if (!isServer(node)) return undefined;
-  for (const other of rollout.view.nodes().filter((one) => one !== node && isServer(one))) {
-    const trouble = standInTrouble(rollout, other, node);
-    if (!trouble) continue;
-    return {
-      id: 'server-unhealthy',
-      blocker: nodeRef(other),
-      reason: `the server ${other.name} ${trouble}.`,
-      ...remedyFor(rollout, other),
-      // A server under way has its own time limit.
-      needsPerson: !rollout.claims.has(other.name) && hasLastingTrouble(rollout, other),
-    };
-  }
-  return undefined;
 }
 
 /** No waiting could help, so the server goes, and is told. */

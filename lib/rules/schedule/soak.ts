@@ -4,7 +4,7 @@ import { progressTowards } from '../state/ledger';
 import { utc } from '../wording';
 import { isLive, qualified, type Node, type Pod } from '../model';
 import type { Rollout, Stage } from '../rollout/rollout';
-import { isExempt, isLongBroken, isSteady } from '../budgets/workloads';
+import { isPodIgnored, isLongBroken, isSteady } from '../budgets/workloads';
 
 /** Deployments and autoscalers start pods all day; only one that stays unready says something about its node. */
 const START_UP_GRACE_MS = 300_000;
@@ -53,7 +53,7 @@ export function soakTrouble(
         !pod.ready &&
         !isStartingUp(pod, now) &&
         !unreadyBefore.includes(unreadyLabel(pod)) &&
-        !isExempt(view, settings.ignore, pod),
+        !isPodIgnored(view, settings.ignore, pod),
     );
     if (!broken) continue;
     const what = `${qualified(broken)} on ${node.name} is not Ready`;

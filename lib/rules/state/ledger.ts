@@ -117,3 +117,7 @@ export function withinRoom<Item>(items: readonly Item[]): Item[] {
     return characters <= MOST_LIST_CHARACTERS;
   });
 }
+
+/** The ledger has its baselines from the first admission until the rollout is verified. */
+export const hasUnverifiedRollout = ({ chartsBefore }: Ledger): boolean =>
+  chartsBefore !== undefined;

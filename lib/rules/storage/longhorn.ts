@@ -1,4 +1,4 @@
-import { isInstanceManager, isOverlooked } from '../budgets/workloads';
+import { isInstanceManager, isObjectIgnored } from '../budgets/workloads';
 import type { Hold } from '../hold';
 import { indexBy } from '../lists';
 import {
@@ -27,7 +27,7 @@ function volumesOf({ view, settings }: Rollout): Replicated[] {
     node ? [qualified({ namespace, name: volume })] : [],
   );
   return volumes
-    .filter((volume) => !isOverlooked(settings.ignore, volume))
+    .filter((volume) => !isObjectIgnored(settings.ignore, volume))
     .map((volume) => ({ volume, replicas: byVolume.get(qualified(volume)) ?? [] }));
 }
 

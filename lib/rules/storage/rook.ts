@@ -1,4 +1,4 @@
-import { isOverlooked } from '../budgets/workloads';
+import { isObjectIgnored } from '../budgets/workloads';
 import type { CephCluster, Pod } from '../model';
 import type { Rollout } from '../rollout/rollout';
 import { progressTowards } from '../state/ledger';
@@ -45,7 +45,7 @@ export function cephStores(rollout: Rollout, version: string): Store[] {
   const { view, settings, ledger, now } = rollout;
   const { cephBackAt = 0 } = progressTowards(ledger, version);
   return objectsIn(view.cephClusters())
-    .filter((ceph) => !isOverlooked(settings.ignore, ceph))
+    .filter((ceph) => !isObjectIgnored(settings.ignore, ceph))
     .map((ceph) => {
       const { namespace, name } = ceph;
       const daemons = view

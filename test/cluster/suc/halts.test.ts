@@ -197,7 +197,7 @@ test('a fault of the gate, or in its settings, is not blamed on the API server',
     await cluster.installObjects(edited('rke2-upgrade-gate', 'new Agenda', 'new Missing'));
     await cluster.gateSays(/\[gate-fault\] .*a fault of its own \(Missing is not defined\)/);
     await cluster.until('status to say so', async () =>
-      /gate-failing[^]*Missing/.test((await cluster.cli('status')).stdout),
+      /error gate-fault[^]*Missing[^]*Halted/.test((await cluster.cli('status')).stdout),
     );
 
     await cluster.installObjects(edited('rke2-upgrade-settings', 'settleMs', 'settle'));

@@ -2,14 +2,17 @@ import { tagOf } from './artifacts';
 import { MINUTES, type Rke2Cluster } from './cluster';
 import { programsOn } from './observer';
 
+export const isCompleteAt =
+  (release: string) =>
+  ({ metadata, status }) =>
+    (metadata.name.startsWith('via-') || status?.latestVersion === tagOf(release)) &&
+    status.conditions.some(({ type, status: value }) => type === 'Complete' && value === 'True');
+
 /** Waits for every Plan to be Complete, which must find all of RKE2 at the release and no cordon. */
 export async function expectFinished(cluster: Rke2Cluster, release: string): Promise<void> {
-  const isComplete = ({ metadata, status }) =>
-    (metadata.name.startsWith('via-') || status.latestVersion === tagOf(release)) &&
-    status.conditions.some(({ type, status: value }) => type === 'Complete' && value === 'True');
   // After a relabelling, the Plans' Complete is for a moment that of the nodes that they had before.
   const hasFinished = async () =>
-    (await cluster.get('plans -A')).every(isComplete) &&
+    (await cluster.get('plans -A')).every(isCompleteAt(release)) &&
     (await cluster.cli('status')).stdout.includes('Finished');
   await cluster.until('the rollout to finish', hasFinished, cluster.hosts.length * 6 * MINUTES);
   for (const host of cluster.hosts) {

@@ -69,9 +69,9 @@ const admittedAgo = (seconds: number) =>
   });
 const besideAnother = (namespace: string) =>
   ours({ more: synth({ version: NEW, namespace }).filter(({ kind }) => kind === 'Plan') });
-const gateSaying = (reason: string) =>
+const gateSaying = (reason: string, message = 'pods is forbidden') =>
   editing('Plan', ({ status }) => {
-    status.conditions = [{ type: 'Settled', reason, message: 'pods is forbidden' }];
+    status.conditions = [{ type: 'Settled', reason, message }];
   });
 const binding = (role: string) =>
   ours({
@@ -474,6 +474,11 @@ export const CASES: Record<keyof typeof SEVERITIES, [Case, Case, string]> = {
     'app.kubernetes.io/name=rke2-upgrade-gate',
   ],
   'gate-failing': [gateSaying('Failing'), gateSaying('Holding'), 'pods is forbidden'],
+  'gate-fault': [
+    gateSaying('Halted', '[gate-fault] x is not a function'),
+    gateSaying('Halted', '[halted] agent-1 is not Ready'),
+    'x is not a function',
+  ],
   'controller-down': [
     editing('Deployment', (deployment) => delete deployment.status),
     ours(),

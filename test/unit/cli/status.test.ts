@@ -206,3 +206,21 @@ test('a Plan that says Complete is no evidence', async () => {
       });
   expect((await status(sourceOf(sceneObjects({ nodes: servers(1), edit })))).state).toBe('rolling');
 });
+
+test.each([
+  ['Halted', 'server-2', 'halted'],
+  ['Holding', 'server-2', 'rolling'],
+  ['Halted', 'server-3', 'rolling'],
+])(
+  "with server-2's etcd pod missing and the gate %s for %s, the rollout is %s",
+  async (reason, server, state) => {
+    const message = `[server-unhealthy] the server ${server} has no Ready etcd pod. Repair it.`;
+    const edit = (objects) => {
+      objects.splice(objects.indexOf(find(objects, 'Pod', 'etcd-server-2')), 1);
+      const condition = { type: 'Settled', reason, message };
+      find(objects, 'Plan', 'server-plan').status.conditions = [condition];
+    };
+    const nodes = [...servers(1), ...servers(3, { version: NEW }).slice(1)];
+    expect((await status(sourceOf(sceneObjects({ nodes, edit })))).state).toBe(state);
+  },
+);

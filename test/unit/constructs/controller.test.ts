@@ -98,6 +98,12 @@ test.each([
   expect(templateOf({ caBundle: PEM, ...change })).not.toEqual(templateOf({ caBundle: PEM }));
 });
 
+test('a runtime image that is named is in the list to mirror', () => {
+  const props = { version: NEW, images: { runtime: 'other.corp/runtime' } };
+  const { images } = new RollingRke2Upgrade(Testing.chart(), 'upgrade', props);
+  expect(images).toContain('other.corp/runtime:v1.34.10-rke2r1');
+});
+
 test('a registry goes before every image but an override, and the list to mirror is complete', () => {
   const chart = Testing.chart();
   const { images } = new RollingRke2Upgrade(chart, 'upgrade', {

@@ -7,7 +7,6 @@ import {
   baseline,
   claimOf,
   configMapObject,
-  imageCheckObject,
   jobObjects,
   ledgerObject,
   NOW,
@@ -231,52 +230,6 @@ describe('a node that SUC cannot serve', () => {
   });
 });
 
-describe('the image check', () => {
-  const unpulled = {
-    phase: 'Pending',
-    containerStatuses: [{ state: { waiting: { reason: 'ErrImagePull' } } }],
-  };
-  const allBut = (node: string) => (objects) =>
-    (find(objects, 'Node', node).metadata.annotations = {});
-  const checksIn = ({ actions }) =>
-    actions.filter(({ type }) => type === 'check-host').map(({ node }) => node.name);
-
-  test('of any node holds the first node, and later only its own', async () => {
-    const edit = allBut('agent-4');
-    const more = [imageCheckObject('agent-4', unpulled)];
-    const begun = [...more, ledgerObject([], {})];
-    expect((await holdFor('agent-1', { edit })).id).toBe('image');
-    expect((await holdFor('agent-1', { edit, more })).id).toBe('image-pull');
-    expect(await holdFor('agent-1', { edit, more: begun })).toBeUndefined();
-    expect((await holdFor('agent-4', { edit, more: begun })).id).toBe('image-pull');
-  });
-
-  test('runs on one node at a time while the rollout is paused, and ends the others', async () => {
-    const paused = { unchecked: true, props: { paused: true } };
-    expect(checksIn(await look({ unchecked: true }))).toHaveLength(4);
-    expect(checksIn(await look(paused))).toEqual(['agent-1']);
-    const { actions } = await look({
-      ...paused,
-      more: ['agent-1', 'agent-2', 'agent-3'].map((node) => imageCheckObject(node, unpulled)),
-    });
-    expect(actions.map(({ type }) => type).filter((type) => type !== 'set-conditions')).toEqual([
-      'delete-pod',
-      'delete-pod',
-    ]);
-  });
-
-  test.each([
-    ['OutOfpods', true],
-    ['Evicted', false],
-  ])('that ends %s lets its node go: %s', async (reason, passes) => {
-    const more = [imageCheckObject('agent-4', { phase: 'Failed', reason })];
-    const { actions } = await look({ edit: allBut('agent-4'), more });
-    expect(
-      JSON.stringify(actions.map((action: any) => action.annotations)).includes('checked'),
-    ).toBe(passes);
-  });
-});
-
 test('a reason names the workload, the numbers and the pod to wait for', async () => {
   const hold = await holdFor('agent-1', {
     props: WIDE,
@@ -378,29 +331,4 @@ test('a one-node cluster goes whatever its budgets, and is told', async () => {
   expect(notices[0].message).toMatch(
     /StatefulSet default\/db would have 0 of 3.*PodDisruptionBudget default\/db/,
   );
-});
-
-describe('the order', () => {
-  const workloads = [
-    { name: 'short', on: ['agent-1', 'server-1', 'agent-2'] },
-    { name: 'long', on: ['agent-3', 'agent-4', 'agent-5'] },
-  ];
-  const first = async (comeBackMs?: object) => {
-    const ledger = configMapObject('rke2-upgrade-ledger', {
-      'ledger.json': JSON.stringify({ format: 2, claims: [], comeBackMs }),
-    });
-    const { state } = await look({
-      nodes: [AGENTS_TURN[0], ...agents(5)],
-      workloads,
-      more: [ledger],
-    });
-    return state.ledger.claims.map(({ node }) => node);
-  };
-
-  test('starts the longest chain first', async () => expect(await first()).toEqual(['agent-3']));
-
-  test('goes by how long each workload took to come back', async () =>
-    expect(
-      await first({ 'StatefulSet default/short': 600_000, 'StatefulSet default/long': 1000 }),
-    ).toEqual(['agent-1']));
 });

@@ -1,9 +1,17 @@
 /** Workloads that Kubernetes, or their own quorum, would not let go. */
 import { agents, names, servers } from '../../cluster/harness/nodes';
 import { pdbManifest } from '../../cluster/harness/workloads';
-import { AGENTS_TURN, changing, holdFor, underWay, WIDE } from '../../support/agents-turn';
+import {
+  actionsOf,
+  AGENTS_TURN,
+  changing,
+  holdFor,
+  look,
+  underWay,
+  WIDE,
+} from '../../support/agents-turn';
 import { Model } from '../../support/model';
-import { ago, podObject, workloadObjects, type Scene } from '../../support/objects';
+import { ago, ledgerObject, podObject, workloadObjects, type Scene } from '../../support/objects';
 import { find, NEW } from '../../support/synth';
 
 const THREE = names(agents(3));
@@ -210,4 +218,56 @@ test.each([3, 41])('a StatefulSet of %i is counted node by node', async (members
   const on = [...Array(half + 1).fill('agent-1'), ...Array(half).fill('agent-2')];
   const hold = await holdFor('agent-1', { props: WIDE, workloads: [{ name: 'db', on }] });
   expect(hold.reason).toContain(`has ${half + 1} of its ${members} members on agent-1`);
+});
+
+describe('a member that keeps crashing', () => {
+  const readyFor = (seconds: number) => (objects) => {
+    const { status } = find(objects, 'Pod', 'mongo-2');
+    const terminated = { startedAt: ago(seconds + 70), finishedAt: ago(seconds + 10) };
+    status.containerStatuses = [{ restartCount: 4, lastState: { terminated } }];
+    status.conditions[0].lastTransitionTime = ago(seconds);
+  };
+
+  test('is down between its crashes, and no longer once it has stayed Ready', async () => {
+    expect(await holdFor('agent-1', { workloads: [mongo], edit: readyFor(20) })).toMatchObject({
+      reason: 'StatefulSet default/mongo would have 1 of 3 ready and needs 2.',
+      advice: expect.stringContaining('Waiting for mongo-2 on agent-3 to stop crashing.'),
+    });
+    expect(await holdFor('agent-1', { workloads: [mongo], edit: readyFor(310) })).toBeUndefined();
+  });
+
+  test('is a halt at gate.timeout, although it is never down for long', async () => {
+    expect(await haltsOverTime({ workloads: [mongo], edit: readyFor(20) })).toEqual([false, true]);
+  });
+});
+
+/** Whether agent-1's hold needs a person at first, and once the gate has timed it for 31 minutes. */
+async function haltsOverTime(scene: Partial<Scene>): Promise<boolean[]> {
+  const more = [ledgerObject([], { settledAt: { 'agent-plan': 1 } })];
+  const first = await look({ props: WIDE, more, ...scene });
+  const timers = new Map([...first.state.timers].map(([key, at]) => [key, at - 31 * 60_000]));
+  const later = await look({ props: WIDE, more, ...scene }, undefined, timers);
+  return [first, later].map(({ holds }) => holds.get('agent-1').needsPerson ?? false);
+}
+
+test('a member that never gets a pod is a halt at gate.timeout', async () => {
+  const short = { name: 'mongo', on: THREE.slice(0, 2), replicas: 3 };
+  expect(await haltsOverTime({ workloads: [short] })).toEqual([false, true]);
+});
+
+test('a member that is Terminating on a dead node which was left out is named, and is a halt', async () => {
+  const nodes = changing('agent-3', { downFor: 3600, labels: { 'rke2-upgrade': 'disabled' } });
+  const edit = (objects) =>
+    (find(objects, 'Pod', 'mongo-2').metadata.deletionTimestamp = ago(3000));
+  expect(await holdFor('agent-1', { nodes, workloads: [mongo], edit })).toMatchObject({
+    advice: expect.stringMatching(/^mongo-2 is Terminating on agent-3, which is not Ready/),
+    needsPerson: true,
+  });
+});
+
+test("the Plans name the server's budget, not the agents' wait for that server", async () => {
+  const workloads = [{ name: 'mongo', on: ['server-1', 'agent-1', 'agent-2'], down: [2] }];
+  const outcome = await look({ nodes: [...servers(1), ...agents(2)], workloads });
+  const [{ conditions }] = actionsOf(outcome, 'set-conditions');
+  expect(conditions[0].message).toMatch(/^\[budget\] StatefulSet default.mongo/);
 });

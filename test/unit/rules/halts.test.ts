@@ -1,7 +1,8 @@
 /** A release that kills a canary, and all that may happen next. */
 import { agents, names, servers } from '../../cluster/harness/nodes';
+import { look, underWay } from '../../support/agents-turn';
 import { Model } from '../../support/model';
-import { claimOf, ledgerObject } from '../../support/objects';
+import { claimOf, ledgerObject, NOW } from '../../support/objects';
 import { find, NEW } from '../../support/synth';
 
 const FIX = 'v1.34.10+rke2r2';
@@ -148,4 +149,13 @@ test('a server whose etcd pod stays missing becomes a halt at gate.timeout, and 
   model.objects = objects;
   await model.finish();
   expect(model.events).toContain('recovered server-1');
+});
+
+test('a node whose label never landed halts for what keeps it back, not for a Job that never ran', async () => {
+  const workloads = [{ name: 'mongo', on: names(agents(3)), down: [2] }];
+  const more = [underWay('agent-1', { step: 'upgrade', at: NOW - 2_000_000 })];
+  const edit = (objects) =>
+    delete find(objects, 'Node', 'agent-1').metadata.labels['rke2-upgrade/admitted'];
+  const { holds } = await look({ workloads, more, edit });
+  expect(holds.get('agent-1').reason).toMatch(/30m ago, and StatefulSet default.mongo would have/);
 });

@@ -9,6 +9,7 @@ import {
   reporting,
   TAG,
 } from '../../support/objects';
+import { find } from '../../support/synth';
 
 const NODES = [...servers(1), ...agents(2)];
 const found = (names: string, secondsAgo = 5) =>
@@ -95,3 +96,49 @@ test.each([
     expect(actionsOf(outcome, 'check-host').at(-1).runtimeImage).toBe(image);
   },
 );
+
+describe('the image check', () => {
+  const unpulled = {
+    phase: 'Pending',
+    containerStatuses: [{ state: { waiting: { reason: 'ErrImagePull' } } }],
+  };
+  const allBut = (node: string) => (objects) =>
+    (find(objects, 'Node', node).metadata.annotations = {});
+  const checksIn = ({ actions }) =>
+    actions.filter(({ type }) => type === 'check-host').map(({ node }) => node.name);
+
+  test('of any node holds the first node, and later only its own', async () => {
+    const edit = allBut('agent-4');
+    const more = [imageCheckObject('agent-4', unpulled)];
+    const begun = [...more, ledgerObject([], {})];
+    expect((await holdFor('agent-1', { edit })).id).toBe('image');
+    expect((await holdFor('agent-1', { edit, more })).id).toBe('image-pull');
+    expect(await holdFor('agent-1', { edit, more: begun })).toBeUndefined();
+    expect((await holdFor('agent-4', { edit, more: begun })).id).toBe('image-pull');
+  });
+
+  test('runs on one node at a time while the rollout is paused, and ends the others', async () => {
+    const paused = { unchecked: true, props: { paused: true } };
+    expect(checksIn(await look({ unchecked: true }))).toHaveLength(4);
+    expect(checksIn(await look(paused))).toEqual(['agent-1']);
+    const { actions } = await look({
+      ...paused,
+      more: ['agent-1', 'agent-2', 'agent-3'].map((node) => imageCheckObject(node, unpulled)),
+    });
+    expect(actions.map(({ type }) => type).filter((type) => type !== 'set-conditions')).toEqual([
+      'delete-pod',
+      'delete-pod',
+    ]);
+  });
+
+  test.each([
+    ['OutOfpods', true],
+    ['Evicted', false],
+  ])('that ends %s lets its node go: %s', async (reason, passes) => {
+    const more = [imageCheckObject('agent-4', { phase: 'Failed', reason })];
+    const { actions } = await look({ edit: allBut('agent-4'), more });
+    expect(
+      JSON.stringify(actions.map((action: any) => action.annotations)).includes('checked'),
+    ).toBe(passes);
+  });
+});

@@ -177,6 +177,18 @@ describe("kured's lock", () => {
     expect(await written({ more: [claimed, kured(heldBy('agent-2'))] })).toEqual([]);
   });
 
+  test.each([
+    [60, []],
+    [3600, [null]],
+  ])(
+    'is given up for a node that was left out and has been dead for %i s: %j',
+    async (downFor, locks) => {
+      const nodes = changing('agent-1', { downFor, labels: { 'rke2-upgrade': 'disabled' } });
+      const more = [underWay('agent-1', { step: 'upgrade' }), kured(OURS)];
+      expect(await written({ nodes, more, props: { paused: true } })).toEqual(locks);
+    },
+  );
+
   test('has every slot filled where kured has several', async () => {
     expect(
       await written({ more: [claimed, kured(undefined, { args: ['--concurrency=2'] })] }),

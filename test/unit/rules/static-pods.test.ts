@@ -200,6 +200,53 @@ test.each([
   expect((await holdOn('server-1', { nodes: servers(3), edit }))?.id).toBe(id);
 });
 
+test.each([
+  ['kube-apiserver', 20, 'the server server-2 has had its kube-apiserver crash-looping.'],
+  ['kube-apiserver', 310, undefined],
+  ['kube-scheduler', 20, undefined],
+])(
+  "with server-2's %s Ready for %i s after its crashes, server-1 is held for: %s",
+  async (component, seconds, reason) => {
+    const pod = `${component}-server-2`;
+    const edit = all(
+      crashing(pod, true),
+      (objects) =>
+        (find(objects, 'Pod', pod).status.conditions[0].lastTransitionTime = ago(seconds)),
+    );
+    expect((await holdOn('server-1', { nodes: servers(3), edit }))?.reason).toBe(reason);
+  },
+);
+
+describe('a scheduler that breaks after the last server has settled', () => {
+  const settled = { settledAt: { 'server-plan': NOW - 60_000 } };
+  const scene = (progress: object, more: Partial<Scene> = {}) => ({
+    nodes: [...servers(1, { version: NEW }), ...agents(1)],
+    more: [ledgerObject([], progress)],
+    edit: crashing('kube-scheduler-server-1'),
+    ...more,
+  });
+
+  test('holds the agents', async () => {
+    expect(await holdOn('agent-1', scene(settled))).toMatchObject({
+      id: 'server-unhealthy',
+      reason: 'the server server-1 has no Ready kube-scheduler pod.',
+      advice: expect.stringContaining('a version that mends it'),
+    });
+  });
+
+  test.each<[string, Scene]>([
+    ['it is well again', scene(settled, { edit: undefined })],
+    ['a person has accepted that server', scene({ ...settled, doubted: ['server-plan'] })],
+    ['this rollout has restarted no server', scene({})],
+    [
+      'gate.ignore names it',
+      scene(settled, { props: { gate: { ignore: podsOf('server-1', ['kube-scheduler']) } } }),
+    ],
+  ])('holds no agent if %s', async (_, scene) => {
+    expect(await holdOn('agent-1', scene)).toBeUndefined();
+  });
+});
+
 describe('the remedy for another server', () => {
   const withFirst = (state: object) => [{ ...servers(1)[0], ...state }, ...servers(3).slice(1)];
   const claimed = (more = {}) => [ledgerObject([claimOf('server-1', 'server-plan', more)])];
