@@ -85,7 +85,10 @@ export class Rke2Cluster {
       await sh(copy, this.folder, kept);
       console.log(`Logs are in ${kept}`);
     }
-    await sh('rm -rf --one-file-system "$1"', this.folder);
+    // A host's processes may write for a moment after its first has been killed.
+    await this.until('the files to go', () =>
+      sh('rm -rf --one-file-system "$1"', this.folder).then(() => true),
+    );
   }
 
   host = (name: string) => this.hosts.find((host) => host.name === name);
