@@ -66,8 +66,12 @@ export async function connect(context: Context, isInFleet = false): Promise<Conn
   const interactive = !isInFleet && process.stdin.isTTY === true;
   letPluginTalk(config, interactive);
   useProxyVariables(config, server);
+  const { proxyUrl = '' } = config.getCurrentCluster() ?? {};
+  const isSocks = proxyUrl.startsWith('socks');
   const keptAlive = new Agent({
     keepAlive: true,
+    // Node.js hangs up on the client library's own tunnel if the server answers very quickly.
+    proxyEnv: proxyUrl && !isSocks ? { HTTPS_PROXY: proxyUrl } : undefined,
     maxSockets: isInFleet ? SOCKETS_IN_A_FLEET : Infinity,
   });
 
@@ -80,7 +84,7 @@ export async function connect(context: Context, isInFleet = false): Promise<Conn
     const headers = Object.fromEntries(
       Object.entries(options.headers ?? {}).map(([name, value]) => [name, String(value).trim()]),
     );
-    if (config.getCurrentCluster()?.proxyUrl) return { ...options, headers };
+    if (isSocks) return { ...options, headers };
     return {
       ...options,
       headers,

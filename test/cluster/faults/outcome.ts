@@ -19,7 +19,7 @@ function isTrue(trial: Trial, node: string, reason: string): boolean {
   if (/runs a later version/.test(reason)) return isPast(node);
   const [, ahead] = /^([\w-]+).* cannot go back/.exec(reason) ?? [];
   if (ahead) return isPast(ahead);
-  const [, awaited] = /^(?:Holding \S+ the server )?(\S+) is not Ready\./.exec(reason) ?? [];
+  const [, awaited] = /^(?:Holding \S+ )?(?:the server )?(\S+) is not Ready\./.exec(reason) ?? [];
   if (awaited) return dead.has(awaited);
   // A PDB counts a pod as evicted for two minutes if its namesake has replaced it in a flash.
   const [, drained, staying] =
