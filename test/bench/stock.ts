@@ -16,12 +16,24 @@ export class StockSearch {
     private readonly say: (line: string) => void,
   ) {}
 
+  /** The quickest Plans are tried first, so that most of the others can be ended early. */
   async run(): Promise<number> {
-    for (const drain of [true, false])
+    const breaching = new Set<{ drain: boolean; concurrency: number }>();
+    for (const drain of [false, true])
       for (const concurrency of await this.safeConcurrencies(drain))
-        await this.findLeastDelay(drain, concurrency);
+        breaching.add({ drain, concurrency });
+
+    for (let delay = 0; delay <= LONGEST_DELAY_S; delay++) {
+      for (const plans of breaching) {
+        const { breaches } = await this.attempt(plans.drain, plans.concurrency, delay, this.trails);
+        if (breaches.length === 0) breaching.delete(plans);
+      }
+    }
     return this.fastestMs;
   }
+
+  private readonly trails = (ms: number, restarts: number) =>
+    ms > this.fastestMs * Math.min(1, (restarts + NODES_BEHIND) / this.spec.nodes.length);
 
   /** Nodes that are down together breach whatever the delay, and more at once are no safer. */
   private async safeConcurrencies(drain: boolean): Promise<number[]> {
@@ -32,15 +44,6 @@ export class StockSearch {
       safe.unshift(next);
     }
     return safe;
-  }
-
-  private async findLeastDelay(drain: boolean, concurrency: number): Promise<void> {
-    const trails = (ms: number, restarts: number) =>
-      ms > this.fastestMs * Math.min(1, (restarts + NODES_BEHIND) / this.spec.nodes.length);
-    for (let delay = 0; delay <= LONGEST_DELAY_S; delay++) {
-      const { breaches } = await this.attempt(drain, concurrency, delay, trails);
-      if (breaches.length === 0) return;
-    }
   }
 
   private async attempt(drain: boolean, concurrency: number, delay: number, giveUp): Promise<Run> {
