@@ -8,9 +8,16 @@ import { isServer, runsApiServer } from '../nodes/roles';
 import { whyUnhealthy } from '../nodes/settling';
 import { crashingComponents } from '../nodes/static-pods';
 import { progressTowards } from '../state/ledger';
+import { momentMs } from '../state/settings';
 import { asRelease, parseRelease, standing } from '../versions/version';
 import { hasRestarted, type OpenClaim, type Rollout } from './rollout';
 import { isBehind } from '../versions/route';
+
+/** A broken agent passes the servers, so one that may only be warming up gets a moment to settle. */
+function hasHadItsTime({ now, settings }: Rollout, { node, claim, overdue }: OpenClaim): boolean {
+  const { settleFrom = now } = claim;
+  return isServer(node) || overdue || now - settleFrom > momentMs(settings);
+}
 
 /** A node that has not come back from another version, and can take the one that a person has now pinned. */
 export function awaitsMending(rollout: Rollout, open: OpenClaim): boolean {
@@ -19,7 +26,9 @@ export function awaitsMending(rollout: Rollout, open: OpenClaim): boolean {
   if (state !== 'superseded' || !claim.hadJob) return false;
   if (!version || !isBehind(node, version)) return false;
   const canRunJob = !kubeletTrouble(rollout, node) && !hasJob(rollout, node.name);
-  return canRunJob && (whyUnhealthy(rollout, open) ?? hookFailure(rollout, open)) !== undefined;
+  if (!canRunJob) return false;
+  if (hookFailure(rollout, open)) return true;
+  return hasHadItsTime(rollout, open) && whyUnhealthy(rollout, open) !== undefined;
 }
 
 /** No other server can go while one is crashing. But it may not pass the stage that owes the snapshot. */

@@ -200,7 +200,8 @@ export class NodeSteps {
   private settle(before: Claim): Claim | undefined {
     const { rollout, node } = this;
     const hadJob = before.hadJob || before.step === 'upgrade' || undefined;
-    const claim: Claim = { ...before, step: 'settle', hadJob, drainFrom: undefined };
+    const settleFrom = before.settleFrom ?? rollout.now;
+    const claim: Claim = { ...before, step: 'settle', hadJob, drainFrom: undefined, settleFrom };
     const open = { ...this.open, claim };
     this.agenda.changeNode(node, { labels: NOT_ADMITTED });
     this.liftCordon();

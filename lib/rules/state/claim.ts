@@ -51,6 +51,8 @@ export const claim = v.object({
   step: v.picklist(['cordon', 'drain', 'upgrade', 'settle']),
   /** When the cordon had taken effect. Pods created since then tolerate it, and are not drained. */
   drainFrom: v.optional(v.number()),
+  /** When it came to its last step. */
+  settleFrom: v.optional(v.number()),
   /** An earlier Job may have acted on the node. */
   hadJob: v.optional(v.boolean()),
   failedJobs: v.optional(v.number()),

@@ -120,6 +120,7 @@ test('the fullest ledger fits a ConfigMap, with 110 workloads a node and the lon
     at,
     step: 'upgrade',
     drainFrom: at,
+    settleFrom: at,
     hadJob: true,
     failedJobs: 3,
     retriedAt: at,
