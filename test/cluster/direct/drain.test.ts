@@ -1,12 +1,16 @@
 /** The gate's drain beside `kubectl drain`, on twin nodes of one cluster. */
-import { NEW } from '../../support/synth';
+import { NEW, OLD } from '../../support/synth';
 import { withCluster, type Cluster } from '../harness/cluster';
+import { kubernetesMinor } from '../harness/control-plane';
 import { begin } from '../harness/drivers';
 import { servers } from '../harness/nodes';
 import { sleep } from '../harness/processes';
 import { operatorPod, pdbManifest } from '../harness/workloads';
 
 const HELD = 'test/held';
+/** The gate tells by the kubelets which Eviction the API server knows, so they cannot be far ahead of it. */
+const [FROM, TO] = kubernetesMinor() < 22 ? ['v1.21.2+rke2r1', 'v1.21.14+rke2r1'] : [OLD, NEW];
+
 /** What SUC passes unless it is told otherwise. */
 const DEFAULT_FLAGS = '--ignore-daemonsets --delete-emptydir-data';
 
@@ -109,8 +113,9 @@ test('option by option, it takes the same pods in the same way, and finishes whe
     {
       standIn: true,
       restartMs: 100,
+      version: FROM,
       nodes: [
-        ...servers(1, { version: NEW }),
+        ...servers(1, { version: TO }),
         ...NAMES.flatMap((name) =>
           ['gate', 'kubectl'].map((by) => ({ name: `${by}-${name}`, role: 'agent' as const })),
         ),
@@ -144,7 +149,7 @@ test('option by option, it takes the same pods in the same way, and finishes whe
         const node = `gate-${expected.name}`;
         const began = Date.now();
         await begin(cluster, {
-          version: NEW,
+          version: TO,
           nodeSelector: { matchLabels: { 'kubernetes.io/hostname': node } },
           agents: { drain: CASES[expected.name].drain },
         });

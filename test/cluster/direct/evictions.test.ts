@@ -5,6 +5,7 @@ import { seeded } from '../../support/random';
 import { rolloutOf } from '../../support/sources';
 import { NEW, synth } from '../../support/synth';
 import { withCluster, type Cluster } from '../harness/cluster';
+import { kubernetesMinor } from '../harness/control-plane';
 import { agents, names, servers } from '../harness/nodes';
 import { sleep } from '../harness/processes';
 import { longJob, operatorPod, pdbManifest, workloadManifests } from '../harness/workloads';
@@ -17,6 +18,9 @@ const TERMS = [
   ...[0, 1, 1, 2, '25%', '50%'].map((maxUnavailable) => ({ maxUnavailable })),
   {},
 ];
+
+const EVICTION_VERSION = kubernetesMinor() < 22 ? 'policy/v1beta1' : 'policy/v1';
+const ALWAYS_ALLOW = kubernetesMinor() < 27 ? undefined : 'AlwaysAllow';
 
 const pick = (random, items) => items[random.between(0, items.length - 1)];
 
@@ -41,7 +45,7 @@ function drawCase(seed: number) {
   const pdbs = ['first', 'second'].slice(0, random.between(1, 5) === 1 ? 2 : 1).map((name) =>
     pdbManifest(name, pick(random, [{ app: 'a' }, { app: 'a' }, {}, { role: 'leader' }]), {
       ...pick(random, TERMS),
-      unhealthyPodEvictionPolicy: pick(random, [undefined, undefined, 'AlwaysAllow']),
+      unhealthyPodEvictionPolicy: pick(random, [undefined, undefined, ALWAYS_ALLOW]),
     }),
   );
   const objects = [...apps.flatMap(({ kind, name, on }) => workload(kind, name, on)), ...pdbs];
@@ -84,7 +88,11 @@ async function refusedPods(cluster: Cluster, objects: any[]): Promise<any[]> {
     ({ kind, metadata }) => kind === 'Pod' && /^seed/.test(metadata.namespace),
   )) {
     const { namespace, name } = pod.metadata;
-    const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { namespace, name } };
+    const eviction = {
+      apiVersion: EVICTION_VERSION,
+      kind: 'Eviction',
+      metadata: { namespace, name },
+    };
     const path = `/api/v1/namespaces/${namespace}/pods/${name}/eviction?dryRun=All`;
     await cluster.client.post(path, eviction).catch((error) => {
       expect(error.message).toMatch(/disruption budget|more than one PodDisruptionBudget/);
