@@ -29,8 +29,8 @@ async function restartMs(cluster: Rke2Cluster, { name, spec }: Host): Promise<nu
 }
 
 /** From the commit until every Plan is Complete and every static pod is back. */
-async function roll(cluster: Rke2Cluster, props: object) {
-  await cluster.commit({ version: first, ...props });
+async function roll(cluster: Rke2Cluster, props: object, whileInstalling = {}) {
+  await cluster.commit({ version: first, ...props, ...whileInstalling });
   await cluster.run(
     'kubectl -n system-upgrade wait deployment --all --for condition=Available --timeout 5m',
   );
@@ -61,7 +61,7 @@ async function main(): Promise<void> {
     console.log(await cluster.run('rke2-rollout history'));
   });
   await withRke2({ nodes: NODES, release: first }, async (cluster) => {
-    const { ms, breaches } = await roll(cluster, { gate: false });
+    const { ms, breaches } = await roll(cluster, { gate: false }, { delay: '0s' });
     console.log(`Stock Plans: ${seconds(ms)}, with ${breaches.length} breaches`, ...breaches);
   });
 }
