@@ -165,7 +165,7 @@ describe('with gate: false', () => {
   });
 });
 
-test('stages partition the Linux nodes that have not opted out, whatever labels they have', () => {
+test('stages partition the Linux nodes that have not opted out, whatever labels they have', async () => {
   const meets = (labels, { key, operator, values }) =>
     ({
       In: values?.includes(labels[key]),
@@ -192,7 +192,7 @@ test('stages partition the Linux nodes that have not opted out, whatever labels 
     ),
     { minLength: 20, maxLength: 30 },
   );
-  fc.assert(
+  await fc.assert(
     fc.property(pools, nodes, (labels, cluster) => {
       const stages = plansOf({
         pools: labels.map(({ key, value: one }, index) => ({

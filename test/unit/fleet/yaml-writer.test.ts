@@ -2,7 +2,7 @@ import { Yaml } from 'cdk8s';
 import * as fc from 'fast-check';
 import { yamlWriter } from '../../../lib/fleet/yaml-writer';
 
-test('whatever it has written before, it writes what cdk8s would', () => {
+test('whatever it has written before, it writes what cdk8s would', async () => {
   const text = fc.string({ unit: fc.constantFrom('a', ' ', '\n', '#', ': ', 'no', '---') });
   const key = fc.oneof(fc.constantFrom('spec', 'data', 'upgrade'), text);
   const { map } = fc.letrec((tie) => ({
@@ -16,7 +16,7 @@ test('whatever it has written before, it writes what cdk8s would', () => {
     ),
   }));
   const write = yamlWriter();
-  fc.assert(
+  await fc.assert(
     fc.property(map, (spec) => {
       const object = { kind: 'Plan', metadata: { name: 'a' }, spec, status: {} };
       expect(write(object).join('')).toBe(Yaml.stringify(object));

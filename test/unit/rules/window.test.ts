@@ -50,7 +50,7 @@ test('a blackout skips a window that starts on it, and cuts one that runs into i
   ).toBeUndefined();
 });
 
-test('it is open exactly when a wall clock in its zone says so', () => {
+test('it is open exactly when a wall clock in its zone says so', async () => {
   // From 04:00, since no zone here repeats a later hour.
   const hour = fc.integer({ min: 4, max: 23 });
   const zone = fc.constantFrom(
@@ -60,7 +60,7 @@ test('it is open exactly when a wall clock in its zone says so', () => {
     'Pacific/Kiritimati',
     'Asia/Kathmandu',
   );
-  fc.assert(
+  await fc.assert(
     fc.property(
       fc.subarray([...DAYS], { minLength: 1 }),
       hour,
