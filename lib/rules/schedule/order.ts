@@ -11,22 +11,29 @@ import { withinRoom, type Ledger } from '../state/ledger';
 
 interface Ranked {
   readonly node: Node;
-  /** The time that its slowest budget still needs, to take all of its nodes in turn. */
-  readonly longestChainMs: number;
-  readonly allChainsMs: number;
+  readonly urgency: number;
 }
 
-/** Until a workload has been seen to come back, it is taken to be typical. */
+const kindIn = (label: string): string => label.split(' ', 1).join('');
+
+/** Until a workload has been seen to come back, it is taken to be typical of its kind, or else of all. */
 function turnTimes({ ledger, settings }: Rollout): (budget: Budget) => number {
   const known = ledger.comeBackMs ?? {};
   const typicalMs = median(Object.values(known)) ?? 0;
+  const byKind = Map.groupBy(Object.entries(known), ([label]) => kindIn(label));
+  const typicalOfKind = new Map(
+    byKind.entries().map(([kind, times]) => [kind, median(times.map(([, ms]) => ms))]),
+  );
   return ({ pods: [pod] }) => {
-    const comeBackMs = pod?.workload ? known[pod.workload] : undefined;
-    return (comeBackMs ?? typicalMs) + settings.settleMs;
+    const label = pod?.workload ?? '';
+    return (known[label] ?? typicalOfKind.get(kindIn(label)) ?? typicalMs) + settings.settleMs;
   };
 }
 
-/** The longest chains go first, since they decide when the rollout ends. */
+/**
+ * A chain is the time that one budget still needs, to take all of its nodes in turn. The longest decide when
+ * the rollout ends. Squared, one long chain counts most, but several that meet on a node can outweigh it.
+ */
 export function plannedOrder(
   rollout: Rollout,
   nodes: readonly Node[],
@@ -49,14 +56,13 @@ export function plannedOrder(
       return (nodesLeft / atOnce) * turnMs(budget);
     });
   const rank = (node: Node): Ranked => {
-    const own = allBudgets.on(node.name).map(chainMs);
     // It is out of service already.
-    const longestChainMs = isWaitingCordoned(node) ? Number.MAX_SAFE_INTEGER : Math.max(0, ...own);
-    return { node, longestChainMs, allChainsMs: sum(own) };
+    if (isWaitingCordoned(node)) return { node, urgency: Number.MAX_VALUE };
+    return { node, urgency: sum(allBudgets.on(node.name).map((budget) => chainMs(budget) ** 2)) };
   };
   return nodes
     .map(rank)
-    .sort((a, b) => b.longestChainMs - a.longestChainMs || b.allChainsMs - a.allChainsMs)
+    .sort((a, b) => b.urgency - a.urgency)
     .map(({ node }) => node);
 }
 
