@@ -15,6 +15,7 @@ export interface StoredLedger {
 export class LedgerStore {
   private readonly configMap: StoredConfigMap;
   private last?: StoredLedger;
+  private lastWhole?: Ledger;
 
   constructor(
     private readonly api: Api,
@@ -28,12 +29,15 @@ export class LedgerStore {
     const { text, resourceVersion } = this.configMap.read();
     if (!this.last || this.last.resourceVersion !== resourceVersion)
       this.last = { reading: readLedger(text), resourceVersion };
+    if (this.last.reading.kind === 'read') this.lastWhole = this.last.reading.value;
     return this.last;
   }
 
   /** False if someone else has written since. */
   async swap({ resourceVersion }: StoredLedger, ledger: Ledger): Promise<boolean> {
-    return (await this.configMap.swap(resourceVersion, ledger)) !== undefined;
+    const isStored = (await this.configMap.swap(resourceVersion, ledger)) !== undefined;
+    if (isStored) this.lastWhole = ledger;
+    return isStored;
   }
 
   isLatest({ resourceVersion }: StoredLedger): Promise<boolean> {
@@ -44,6 +48,8 @@ export class LedgerStore {
   async recover(lost: StoredLedger): Promise<void> {
     if (lost.resourceVersion === undefined) return this.configMap.create();
     const { items } = await this.api.list(nodes());
-    await this.swap(lost, rebuildLedger([...items.values()].map(({ value }) => value)));
+    const rebuilt = rebuildLedger([...items.values()].map(({ value }) => value));
+    // No node records the soaks and approvals that are owed, or what was broken beforehand.
+    await this.swap(lost, { ...this.lastWhole, ...rebuilt });
   }
 }

@@ -142,6 +142,20 @@ export function gateScenarios(controller: { suc?: boolean; standIn?: boolean }):
       },
     ));
 
+  test('a ledger that is deleted between two steps lets no server past the approval', () =>
+    withCluster(
+      { ...controller, nodes: servers(1), version: 'v1.32.13+rke2r1' },
+      async (cluster) => {
+        const step = 'v1.33.10+rke2r3';
+        await begin(cluster, { version: NEW, via: [step], servers: { approval: true } });
+        await cluster.gateSays(/awaits approval/);
+        await cluster.run('kubectl -n system-upgrade delete configmap rke2-upgrade-ledger');
+        await expectNothingMoves(cluster);
+        await cluster.cli('approve servers');
+        await cluster.until('the last step', () => cluster.versions()['server-1'] === NEW);
+      },
+    ));
+
   test('a cluster with no kube-proxy or scheduler of its own rolls, with one snapshot before its first restart', () =>
     withCluster(
       {
