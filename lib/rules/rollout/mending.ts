@@ -14,9 +14,9 @@ import { hasRestarted, type OpenClaim, type Rollout } from './rollout';
 import { isBehind } from '../versions/route';
 
 /** A broken agent passes the servers, so one that may only be warming up gets a moment to settle. */
-function hasHadItsTime({ now, settings }: Rollout, { node, claim, overdue }: OpenClaim): boolean {
+function hasHadItsTime({ now, settings }: Rollout, { node, claim }: OpenClaim): boolean {
   const { settleFrom = now } = claim;
-  return isServer(node) || overdue || now - settleFrom > momentMs(settings);
+  return isServer(node) || now - settleFrom > momentMs(settings);
 }
 
 /** A node that has not come back from another version, and can take the one that a person has now pinned. */

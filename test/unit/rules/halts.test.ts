@@ -160,11 +160,17 @@ test('a node whose label never landed halts for what keeps it back, not for a Jo
   expect(holds.get('agent-1').reason).toMatch(/30m ago, and StatefulSet default.mongo would have/);
 });
 
-test('an agent that is only warming up when the version changes does not pass the servers', async () => {
-  const workloads = [{ name: 'slow', kind: 'DaemonSet', on: ['agent-1'], warmUpMs: 6000 }];
-  const model = new Model([...servers(1), ...agents(1)], workloads, {});
-  await model.runUntil(() => model.node('agent-1').version === NEW);
-  model.commit({ version: FIX });
-  await model.finish();
-  expect(model.restarts).toEqual(['server-1', 'agent-1', 'server-1', 'agent-1']);
-});
+test.each([
+  ['in time', {}],
+  ['late', { restartMs: 70_000 }],
+])(
+  'an agent that is back %s, and only warming up when the version changes, does not pass the servers',
+  async (_, pace) => {
+    const workloads = [{ name: 'slow', kind: 'DaemonSet', on: ['agent-1'], warmUpMs: 6000 }];
+    const model = new Model([...servers(1), ...agents(1, pace)], workloads, {});
+    await model.runUntil(() => model.node('agent-1').version === NEW);
+    model.commit({ version: FIX });
+    await model.finish();
+    expect(model.restarts).toEqual(['server-1', 'agent-1', 'server-1', 'agent-1']);
+  },
+);
