@@ -10,7 +10,7 @@ import { GATE_VARIABLE, SUC_LABEL } from '../rules/names';
 import type { Action } from '../rules/rollout/actions';
 import { reportStandstill } from '../rules/rollout/plan-status';
 import { reconcile, type Outcome } from '../rules/rollout/reconcile';
-import { standstillHold } from '../rules/rollout/standstill';
+import { afterStandingStill, standstillHold } from '../rules/rollout/standstill';
 import type { Ledger } from '../rules/state/ledger';
 import type { Settings } from '../rules/state/settings';
 import type { TimerState } from '../rules/state/timers';
@@ -203,15 +203,14 @@ export class Gate {
   }
 
   /** A break would go unnoticed now, so every timer starts again. */
-  private async standStill(hold: Hold): Promise<void> {
+  private async standStill(cause: Hold): Promise<void> {
     this.timers = new Map();
-    const plans = this.ownPlans();
-    this.reporter.holding(new Map([['every node', hold]]), plans[0]?.name);
     this.stillSince ??= performance.now();
     const stillForMs = performance.now() - this.stillSince;
-    // A restart that takes the API server away for good is the worst of halts.
-    const isOverdue = stillForMs > (this.patienceMs ?? Infinity);
-    this.chronicle.noteStandstill(isOverdue ? { ...hold, needsPerson: true } : hold);
+    const hold = afterStandingStill(cause, stillForMs, this.patienceMs);
+    const plans = this.ownPlans();
+    this.reporter.holding(new Map([['every node', hold]]), plans[0]?.name);
+    this.chronicle.noteStandstill(hold);
     if (hold.id === 'api' && stillForMs < API_BLIP_MS) return;
     await this.actor.perform(this.actor.due(reportStandstill(plans, hold)));
   }

@@ -5,6 +5,18 @@ import { LEDGER_CONFIG_MAP, SETTINGS_CONFIG_MAP } from '../names';
 import type { Reading } from '../state/json';
 import { secondRolloutHold } from './agreement';
 
+/** Longer than a commit takes to be applied, with the gate that can read it. */
+const UNUSABLE_SETTINGS_MS = 300_000;
+
+/**
+ * A standstill that lasts needs a person: a restart that takes the API server away for good is the worst of halts.
+ * `patienceMs` is how long the node under way may take, if there is one.
+ */
+export function afterStandingStill(hold: Hold, forMs: number, patienceMs = Infinity): Hold {
+  const limitMs = hold.id === 'settings' ? Math.min(patienceMs, UNUSABLE_SETTINGS_MS) : patienceMs;
+  return forMs > limitMs ? { ...hold, needsPerson: true } : hold;
+}
+
 export function standstillHold(
   namespace: string,
   allPlans: readonly Plan[],
