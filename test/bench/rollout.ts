@@ -1,6 +1,6 @@
 /**
  * The gate beside the fastest stock Plans that are as safe, one rollout at a time.
- * Usage: rollout.ts [NODES...] [--mix NAME]... [--seed N] [--gate-only]
+ * Usage: rollout.ts [NODES...] [--mix NAME]... [--seed N] [--gate-only | --stock PLANS]
  */
 import { parseArgs } from 'node:util';
 import { synthReleased } from '../support/released';
@@ -21,6 +21,7 @@ const { values: flags, positionals } = parseArgs({
     mix: { type: 'string', multiple: true, default: Object.keys(MIXES) },
     seed: { type: 'string', default: '1' },
     'gate-only': { type: 'boolean' },
+    stock: { type: 'string' },
   },
 });
 
@@ -44,7 +45,8 @@ async function againstStock(spec: Placement, say: Say): Promise<void> {
   say(`three minors: ${describe(three, 3)}`);
   if (flags['gate-only']) return;
 
-  const stockMs = await new StockSearch(spec, say).run();
+  const search = new StockSearch(spec, say);
+  const stockMs = await (flags.stock ? search.timeAgain(flags.stock) : search.run());
   say(`${times(stockMs / one.ms)} as fast over one minor`);
   say(`${times((3 * stockMs) / three.ms)} as fast over three`);
 }

@@ -32,6 +32,17 @@ export class StockSearch {
     return this.fastestMs;
   }
 
+  /** For Plans that a search has found, such as `drain,2,3`: how, how many at once, and the delay in seconds. */
+  async timeAgain(plans: string): Promise<number> {
+    const [, how, concurrency, least] = /^(drain|cordon),(\d+),(\d+)$/.exec(plans) ?? [];
+    if (!how) throw new Error(`--stock ${plans}: write it as drain,2,3 or cordon,1,0`);
+    for (let delay = Number(least); delay <= LONGEST_DELAY_S; delay++) {
+      const run = await this.attempt(how === 'drain', Number(concurrency), delay, () => false);
+      if (run.finished) return run.ms;
+    }
+    throw new Error(`--stock ${plans} breaches a budget with every delay`);
+  }
+
   private readonly trails = (ms: number, restarts: number) =>
     ms > this.fastestMs * Math.min(1, (restarts + NODES_BEHIND) / this.spec.nodes.length);
 
