@@ -43,6 +43,7 @@ export const SEVERITIES = {
   downgrade: 'error',
   'skipped-minor': 'error',
   'etcd-stop': 'error',
+  'harmful-release': 'error',
   'kubelet-skew': 'error',
   'ahead-of-servers': 'error',
   'not-rke2': 'error',

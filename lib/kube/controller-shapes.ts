@@ -52,8 +52,10 @@ function kuredLockOf({ metadata, spec }: RawController): KuredLock | undefined {
   return { annotation, value: annotations[annotation], slots, resourceVersion };
 }
 
-function isRolling({ metadata, spec, status = {} }: RawController): boolean {
-  if (spec?.updateStrategy?.type === 'OnDelete') return false;
+const updatesOnDelete = ({ spec }: RawController): boolean =>
+  spec?.updateStrategy?.type === 'OnDelete';
+
+function isRolling({ metadata, status = {} }: RawController): boolean {
   const isUnread = (status.observedGeneration ?? 0) < (metadata.generation ?? 0);
   const present = status.currentNumberScheduled ?? status.replicas ?? 0;
   const updated = status.updatedNumberScheduled ?? status.updatedReplicas ?? 0;
@@ -74,7 +76,8 @@ export function toController(raw: RawController, kind: string): Controller {
     images: spec?.template?.spec?.containers?.map(({ image = '' }) => image) ?? [],
     podLabels: spec?.template?.metadata?.labels ?? {},
     release: metadata.annotations?.['meta.helm.sh/release-name'],
-    isRolling: isRolling(raw),
+    isRolling: !updatesOnDelete(raw) && isRolling(raw),
+    updatesOnDelete: updatesOnDelete(raw),
     kuredLock: kind === 'DaemonSet' ? kuredLockOf(raw) : undefined,
   };
 }

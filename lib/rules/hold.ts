@@ -8,6 +8,7 @@ export const HOLD_IDS = [
   'not-rke2',
   'skipped-minor',
   'etcd-stop',
+  'harmful-release',
   'kubelet-skew',
   'ahead-of-servers',
   'node-name',

@@ -138,6 +138,8 @@ export interface Controller {
   readonly release?: string;
   /** Some of its pods are still of an earlier template, and it means to replace them. */
   readonly isRolling: boolean;
+  /** It never replaces a pod of its own accord. */
+  readonly updatesOnDelete: boolean;
   /** Why the API server would not create a Deployment's pod. */
   readonly refusal?: string;
   /** Only on kured's DaemonSet. */

@@ -24,6 +24,7 @@ const REPORTED_ELSEWHERE: readonly HoldId[] = [
   'not-rke2',
   'skipped-minor',
   'etcd-stop',
+  'harmful-release',
   'kubelet-skew',
   'ahead-of-servers',
   'node-name',

@@ -3,6 +3,7 @@ import type { Node, Plan } from '../../rules/model';
 import { notRke2, serverLeftBehind } from '../../rules/versions/refusals';
 import { isServer, isWindows } from '../../rules/nodes/roles';
 import { isGated, targetOf } from '../../rules/rollout/stages';
+import { statefulSetsAtRisk } from '../../rules/versions/harmful-release';
 import { pathRefusal, type PathRefusal } from '../../rules/versions/path-refusal';
 import {
   asRelease,
@@ -107,6 +108,7 @@ export function* checkVersions(subject: Subject, metrics = ''): Iterable<Finding
       route: rollout?.route.steps.includes(target) ? rollout.route.steps : [target],
       waived: rollout?.settings.waiveStops ?? [],
       isInRollout: (node) => subject.plansOf(node).length > 0,
+      statefulSetsAtRisk: () => statefulSetsAtRisk(subject.view, rollout?.settings.ignore ?? []),
     });
     if (refusal) yield refusalFinding(refusal, plan);
     const fromMinor = Math.min(

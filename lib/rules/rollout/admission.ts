@@ -16,6 +16,7 @@ import { scheduleHold } from '../schedule/pause';
 import { unmetPrecondition } from '../schedule/preconditions';
 import { serverStages, stagesHold } from '../schedule/stage-order';
 import { hasNoTriesLeft } from '../state/claim';
+import { statefulSetsAtRisk } from '../versions/harmful-release';
 import { invalidTarget, notRke2, serverLeftBehind } from '../versions/refusals';
 import { pathRefusal } from '../versions/path-refusal';
 import { haltedBy, lateHold } from './halt';
@@ -169,8 +170,14 @@ export class Admission {
     const { rollout, version } = this;
     const nodes = rollout.view.nodes();
     const isInRollout = ({ name }: Node): boolean => rollout.stageOf.has(name);
-    const waived = rollout.settings.waiveStops;
-    const ofServers = () => pathRefusal({ nodes, route: rollout.route.steps, waived, isInRollout });
+    const ofServers = () =>
+      pathRefusal({
+        nodes,
+        route: rollout.route.steps,
+        waived: rollout.settings.waiveStops,
+        isInRollout,
+        statefulSetsAtRisk: () => statefulSetsAtRisk(rollout.view, rollout.settings.ignore),
+      });
     const ofAgents = () => serverLeftBehind(nodes, version, isInRollout);
     return (
       this.once('target', () => invalidTarget(version)) ??

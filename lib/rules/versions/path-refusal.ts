@@ -3,6 +3,7 @@ import type { Hold } from '../hold';
 import type { Node } from '../model';
 import { isServer, isWindows, runsEtcd } from '../nodes/roles';
 import { namesOf, someOf } from '../wording';
+import { rollsStatefulSets } from './harmful-release';
 import {
   completeVia,
   formatVia,
@@ -21,7 +22,7 @@ import {
 } from './version';
 
 export interface PathRefusal extends Hold {
-  readonly id: 'skipped-minor' | 'etcd-stop' | 'kubelet-skew';
+  readonly id: 'skipped-minor' | 'etcd-stop' | 'harmful-release' | 'kubelet-skew';
   /** The line that would mend it, if one would. */
   readonly via?: string;
 }
@@ -32,6 +33,7 @@ export interface Journey {
   readonly route: readonly string[];
   readonly waived: readonly string[];
   readonly isInRollout: (node: Node) => boolean;
+  readonly statefulSetsAtRisk: () => readonly string[];
 }
 
 interface Running {
@@ -114,6 +116,18 @@ function skewRefusal(
   };
 }
 
+function harmfulRelease(hops: readonly Hop[], journey: Journey): PathRefusal | undefined {
+  const hop = hops.find(({ from, to }) => rollsStatefulSets(from, release(to)));
+  const atRisk = hop ? journey.statefulSetsAtRisk() : [];
+  if (!hop || atRisk.length === 0) return undefined;
+  return {
+    id: 'harmful-release',
+    reason: `${asRelease(hop.to)} would itself replace the pods of every StatefulSet, while a server is away: ${someOf(atRisk)}.`,
+    advice: `Use ${knownReleaseOf(release(hop.to).minor)} in its place.`,
+    needsPerson: true,
+  };
+}
+
 export function pathRefusal(journey: Journey): PathRefusal | undefined {
   const { nodes, route, waived, isInRollout } = journey;
   const destination = route.at(-1) ?? '';
@@ -152,6 +166,8 @@ export function pathRefusal(journey: Journey): PathRefusal | undefined {
       needsPerson: true,
     };
   }
+  const harmful = harmfulRelease(hops, journey);
+  if (harmful) return harmful;
 
   const leftOut = running.filter(
     ({ node, version }) => !isInRollout(node) && trailsTooFar(version, release(destination)),

@@ -373,6 +373,11 @@ export const CASES: Record<keyof typeof SEVERITIES, [Case, Case, string]> = {
     }),
     'v1.33.10+rke2r3',
   ],
+  'harmful-release': [
+    going('1.33.10', '1.34.1', { workloads: [{ name: 'db', on: ['server-1', 'server-1'] }] }),
+    going('1.33.10', '1.34.1'),
+    'v1.34.10+rke2r1',
+  ],
   'kubelet-skew': [
     ours(beside(...windows(1, { version: 'v1.30.1' }))),
     ours(beside(...windows(1, { version: 'v1.31.1' }))),

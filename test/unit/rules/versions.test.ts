@@ -3,15 +3,22 @@ import { parse } from 'yaml';
 import { toNode } from '../../../lib/kube/node-shape';
 import { pathRefusal } from '../../../lib/rules/versions/path-refusal';
 import { standing } from '../../../lib/rules/versions/version';
-import { nodeManifest, type NodeSpec } from '../../cluster/harness/nodes';
+import { nodeManifest, servers, type NodeSpec } from '../../cluster/harness/nodes';
+import { holdOn } from '../../support/sources';
 import { find, synth } from '../../support/synth';
 
 const node = (role: NodeSpec['role'], version: string) =>
   toNode(nodeManifest({ name: role, role }, `v${version}`) as any);
-const judge = (nodes, route: string[], waived = []) =>
-  pathRefusal({ nodes, route, waived, isInRollout: ({ name }) => name !== 'windows' });
+const judge = (nodes, route: string[], waived = [], statefulSets = []) =>
+  pathRefusal({
+    nodes,
+    route,
+    waived,
+    isInRollout: ({ name }) => name !== 'windows',
+    statefulSetsAtRisk: () => statefulSets,
+  });
 const refusal = (from: string, to: string, others = [], waived = []) =>
-  judge([node('server', from), ...others], [`v${to}`], waived);
+  judge([node('server', from), ...others], [`v${to}`], waived, ['default/db']);
 
 test.each([
   ['v1.34.9+rke2r1', 'v1.34.10-rke2r1', 'behind'],
@@ -30,6 +37,8 @@ test.each([
   ['1.34.9+rke2r1', '1.35.7+rke2r1'],
   ['1.32.13+rke2r1', '1.33.13+rke2r2'],
   ['1.33.7+rke2r3', '1.34.10+rke2r1'],
+  ['1.33.7+rke2r3', '1.34.2+rke2r1'],
+  ['1.34.1+rke2r1', '1.34.1+rke2r2'],
   ['1.32.5+rke2r1', '1.33.10+rke2r3'],
   ['1.36.2+rke2r1', '1.37.1+rke2r1'],
 ])('%s may go to %s', (from, to) => {
@@ -75,7 +84,7 @@ test('a route is refused at its start for a node outside it that its end would s
   });
 });
 
-test('the via that a refusal gives is accepted by the construct, and lifts the refusal', () => {
+test('the via that a refusal gives is accepted by the construct, and lifts the refusal', async () => {
   const patch = fc.integer({ min: 0, max: 13 });
   const journeys = fc.record({
     from: fc.integer({ min: 26, max: 36 }),
@@ -98,6 +107,39 @@ test('the via that a refusal gives is accepted by the construct, and lifts the r
     expect(find(synth({ version, via }), 'Plan').spec.version).toBe(via[0]);
     expect(judge(nodes, [...via, version])).toBeUndefined();
   };
-  fc.assert(fc.property(journeys, check), { seed: 1, numRuns: 150 });
+  await fc.assert(fc.property(journeys, check), { seed: 1, numRuns: 150 });
   expect(refused).toBeGreaterThan(50);
+});
+
+describe('v1.34.1, which rolls the StatefulSets of v1.33', () => {
+  const HARMFUL = 'v1.34.1+rke2r1';
+  const db = { name: 'db', on: ['server-1', 'server-2', 'server-3'] };
+  const held = (scene: object) =>
+    holdOn('server-1', {
+      nodes: servers(3, { version: 'v1.33.10+rke2r3' }),
+      props: { version: HARMFUL },
+      workloads: [db],
+      ...scene,
+    });
+
+  test.each([{ version: HARMFUL }, { version: 'v1.35.7+rke2r1', via: [HARMFUL] }])(
+    'is refused in %j',
+    async (props) =>
+      expect(await held({ props })).toMatchObject({
+        id: 'harmful-release',
+        reason: expect.stringContaining('default/db'),
+        advice: 'Use v1.34.10+rke2r1 in its place.',
+        needsPerson: true,
+      }),
+  );
+
+  const onDelete = (objects) => {
+    find(objects, 'StatefulSet').spec.updateStrategy = { type: 'OnDelete' };
+  };
+  test.each([
+    ['a Deployment', { workloads: [{ ...db, kind: 'Deployment' }] }],
+    ['a single member', { workloads: [{ ...db, on: ['server-1'] }] }],
+    ['one that is ignored', { props: { version: HARMFUL, gate: { ignore: ['default/db'] } } }],
+    ['one that is updated OnDelete', { edit: onDelete }],
+  ])('does no harm to %s', async (_, scene) => expect(await held(scene)).toBeUndefined());
 });
