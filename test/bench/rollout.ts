@@ -1,6 +1,6 @@
 /**
  * The gate beside the fastest stock Plans that are as safe, one rollout at a time.
- * Usage: rollout.ts [NODES...] [--mix NAME]... [--seed N] [--gate-only | --stock PLANS]
+ * Usage: rollout.ts [NODES...] [--mix NAME]... [--seed N] [--gate-only | --stock PLANS...]
  */
 import { parseArgs } from 'node:util';
 import { synthReleased } from '../support/released';
@@ -21,7 +21,7 @@ const { values: flags, positionals } = parseArgs({
     mix: { type: 'string', multiple: true, default: Object.keys(MIXES) },
     seed: { type: 'string', default: '1' },
     'gate-only': { type: 'boolean' },
-    stock: { type: 'string' },
+    stock: { type: 'string', multiple: true },
   },
 });
 

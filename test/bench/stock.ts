@@ -32,13 +32,19 @@ export class StockSearch {
     return this.fastestMs;
   }
 
-  /** For Plans that a search has found, such as `drain,2,3`: how, how many at once, and the delay in seconds. */
-  async timeAgain(plans: string): Promise<number> {
+  /** For the best that a search has found. Give the runners-up too, since a delay that was safe once may breach now. */
+  async timeAgain(candidates: string[]): Promise<number> {
+    for (const plans of candidates) await this.raiseDelayUntilSafe(plans);
+    return this.fastestMs;
+  }
+
+  /** `drain,2,3` says how, how many at once, and the delay in seconds. */
+  private async raiseDelayUntilSafe(plans: string): Promise<void> {
     const [, how, concurrency, least] = /^(drain|cordon),(\d+),(\d+)$/.exec(plans) ?? [];
     if (!how) throw new Error(`--stock ${plans}: write it as drain,2,3 or cordon,1,0`);
     for (let delay = Number(least); delay <= LONGEST_DELAY_S; delay++) {
-      const run = await this.attempt(how === 'drain', Number(concurrency), delay, () => false);
-      if (run.finished) return run.ms;
+      const run = await this.attempt(how === 'drain', Number(concurrency), delay, this.trails);
+      if (run.breaches.length === 0) return;
     }
     throw new Error(`--stock ${plans} breaches a budget with every delay`);
   }
